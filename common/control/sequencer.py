@@ -67,9 +67,10 @@ class Sequencer(wiring.Component):
         entered, waiting = Signal(), Signal()
 
         m.d.sync += entered.eq(self.start)
+        upcoming = rom(m, counter, words, word.size)
         with m.If(entered | self.unit.finish):
             m.d.sync += [
-                current.eq(rom(m, counter, words, word.size)),
+                current.eq(upcoming),
                 counter.eq(counter + 1),
                 waiting.eq(1),
                 self.unit.active.eq(0),

@@ -67,9 +67,10 @@ class WholeRound(State):
         m.d.comb += self.round_ends.eq(1)
         after = keccak_round(m, state, round_constant(m, self.round))
         permute = register(m, self.permute, name="permuting")
-        word = register(m, self.word, name="absorbed")
+        # Added behind the multiplexer, the word shares its LUT. Before it, Yosys spends another.
+        word = register(m, Mux(self.absorb, self.word, 0), name="absorbed")
         after[:MAX_RATE_WORDS] = (
-            Mux(permute, after[n], state[n] ^ word) for n in range(MAX_RATE_WORDS)
+            Mux(permute, after[n], state[n]) ^ word for n in range(MAX_RATE_WORDS)
         )
         return [(self.permute, value) for value in after]
 

@@ -46,11 +46,12 @@ class RejectionSampler(wiring.Component):
         complete = Signal()
         m.d.sync += [
             filled.eq(total),
-            words.eq(words + completes),
             complete.eq(completes),
             self.done.eq(completes & words.all()),
             self.o.valid.eq(complete),
         ]
+        with m.If(completes):
+            m.d.sync += words.eq(words + 1)
         with m.If(self.done):
             m.d.sync += [s.eq(0) for s in (accepted, filled, words, complete, self.done)]
 

@@ -8,7 +8,10 @@ from amaranth.lib.memory import Memory
 
 
 def rom(m: Module, index: Any, table: Sequence[int], width: int) -> Any:
-    """`table[index]`, in the same cycle. As a memory, it simulates in one step."""
+    """`table[index]`, in the same cycle. As a memory, it simulates in one step.
+
+    Call it outside `m.If`, or the condition gates the index and has to pass through the table.
+    """
     contents = Memory(shape=width, depth=len(table), init=table, attrs={"rom_style": "logic"})
     m.submodules += contents
     port = contents.read_port(domain="comb")
