@@ -91,6 +91,7 @@ class Functions(wiring.Component):
         differences = (row & half_rows).any()
         first = Mux(forward, row[1:], Mux(inverse, Cat(0, row) & last_row, row))
         second = first | Mux(forward, half_rows, inverse)
+        span = self._twiddles(m, layer, forward, inverse, differences)
         micro = Signal.like(polynomials.micro)
         m.d.comb += [
             micro.operation.opcode.eq(Mux(product & ~reducing, Opcode.MULT, function.opcode)),
@@ -100,7 +101,8 @@ class Functions(wiring.Component):
             micro.a.eq((a + base) | first),
             micro.b.eq(Mux(transform, a + base, Mux(reducing, d, b)) | second),
             micro.d.eq((d + base) | row),
-            micro.twiddles.eq(self._twiddles(m, layer, row, forward, inverse, differences)),
+            micro.twiddles.eq(span.first),
+            micro.twiddle_offset.eq(row & span.mask),
             micro.halves.eq(function.halves),
             micro.half.eq(Mux(forward, row[0], differences)),
             micro.constant_x.eq(function.constant & function.reversed),
@@ -124,10 +126,8 @@ class Functions(wiring.Component):
         m.d.comb += self.idle.eq(~register(m, busy, name="busy"))
         return m
 
-    def _twiddles(
-        self, m: Module, layer: Any, row: Any, forward: Any, inverse: Any, differences: Any
-    ) -> Any:
-        """The row of constants for a layer's butterflies, or else of Kyber's gammas."""
+    def _twiddles(self, m: Module, layer: Any, forward: Any, inverse: Any, differences: Any) -> Any:
+        """The rows of constants for a layer's butterflies, or else of Kyber's gammas."""
         rows = self._polynomials.twiddles
         bits = len(self._polynomials.micro.twiddles)
         layout = data.StructLayout({"first": bits, "mask": bits})
@@ -138,5 +138,4 @@ class Functions(wiring.Component):
                 own = (each.get((ring, at), halving) for each in (rows.forward, rows.inverse))
                 table += [first | mask << bits for first, mask in (rows.gammas, *own, halving)]
         kind = Cat(forward | (inverse & ~differences), inverse)
-        span = layout(rom(m, Cat(kind, layer, self.ring.number), table, layout.size))
-        return span.first + (row & span.mask)
+        return layout(rom(m, Cat(kind, layer, self.ring.number), table, layout.size))

@@ -61,7 +61,7 @@ class Polynomials(wiring.Component):
         micro = {
             "operation": OPERATION,
             **dict.fromkeys("abd", range(self.rows)),
-            "twiddles": range(len(self.twiddles.rows)),
+            **dict.fromkeys(["twiddles", "twiddle_offset"], range(len(self.twiddles.rows))),
             "halves": Halves,
             **dict.fromkeys(["half", "constant_x", "constant_y", "writes", "raises"], 1),
             "constant": ELEMENT_BITS,
@@ -131,6 +131,7 @@ class Polynomials(wiring.Component):
         opcode, halves = micro.operation.opcode, micro.halves.as_value()
         forward = wire(m, opcode == Opcode.NTT_BUTTERFLY, name="forward")
         inverse = wire(m, opcode == Opcode.INTT_BUTTERFLY, name="inverse")
+        twiddles = register(m, self.micro.twiddles + self.micro.twiddle_offset, name="twiddles")
         for lane in range(self.width):
             upper, lower = (select(micro.half, row[lane // 2 :: self.units]) for row in (a, b))
             first, second = [*a, *b][2 * lane : 2 * lane + 2]
@@ -153,7 +154,7 @@ class Polynomials(wiring.Component):
             )
             read = rom.read_port()
             m.d.comb += [
-                read.addr.eq(register(m, self.micro.twiddles, name="twiddles")),
+                read.addr.eq(twiddles),
                 cluster.w[lane].eq(register(m, read.data, name="w")),
             ]
-        m.d.comb += cluster.operation.eq(register(m, micro.operation, name="operation"))
+        m.d.comb += cluster.operation.eq(micro.operation)

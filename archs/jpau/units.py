@@ -65,7 +65,8 @@ class Cluster(wiring.Component):
         NTT_BUTTERFLY            y + x w / R, or the difference in a lane that is `lower`
         INTT_BUTTERFLY           (x + y) w / R, likewise
 
-    R is the ring's radix. `ring` must be steady from the cycle before an operation to its result.
+    R is the ring's radix. `operation` comes a cycle before its operands, and `ring` must be steady
+    from then to the result.
     """
 
     latency = 9
@@ -122,31 +123,35 @@ class Cluster(wiring.Component):
 
 
 class _Control:
-    """An operation, decoded once for all lanes, with each bit in the cycle that uses it."""
+    """An operation, decoded once for all lanes, with each bit in the cycle that uses it.
+
+    Cycle 0 is that of the operands.
+    """
 
     def __init__(self, m: Module, operation: Any) -> None:
         def at(cycle: int, value: Any) -> Any:
-            return delay(m, value, cycle, name="control")
+            return delay(m, value, 1 + cycle, name="control")
 
         def among(*names: str) -> Any:
             opcodes = (Opcode[name].value for name in names)
             return wire(m, operation.opcode.as_value().matches(*opcodes), name="among")
 
-        self.forward, self.inverse = among("NTT_BUTTERFLY"), among("INTT_BUTTERFLY")
-        butterfly, sums = self.forward | self.inverse, among("ADD", "SUB", "CADDQ")
-        self.subtracts = among("SUB", "CADDQ", "COMP")
-        self.adds_y = among("ADD", "SUB", "COMP", "INTT_BUTTERFLY")
-        self.by_sign = among("CADDQ")
-        self.logic = Cat(among("AND", "XOR"), among("OR", "XOR"))
-        self.twiddled = butterfly | operation.twiddled
-        self.corrects = at(1, (sums & ~operation.plain) | self.inverse)
+        forward, inverse = among("NTT_BUTTERFLY"), among("INTT_BUTTERFLY")
+        butterfly, sums = forward | inverse, among("ADD", "SUB", "CADDQ")
+        self.forward, self.inverse = at(0, forward), at(0, inverse)
+        self.subtracts = at(0, among("SUB", "CADDQ", "COMP"))
+        self.adds_y = at(0, among("ADD", "SUB", "COMP", "INTT_BUTTERFLY"))
+        self.by_sign = at(0, among("CADDQ"))
+        self.logic = at(0, Cat(among("AND", "XOR"), among("OR", "XOR")))
+        self.twiddled = at(0, butterfly | operation.twiddled)
+        self.corrects = at(1, (sums & ~operation.plain) | inverse)
         self.compares = at(1, among("COMP"))
-        self.addend = at(1, Cat(sums | self.inverse, among("COMP") | self.inverse))
+        self.addend = at(1, Cat(sums | inverse, among("COMP") | inverse))
         self.multiplies = at(2, among("MULT", "SHIFT") | butterfly)
         self.takes_half = at(4, among("MULT", "SHIFT"))
         self.upper = at(4, among("SHIFT") & operation.upper)
         self.reduces = at(6, among("REDUCE") | butterfly)
-        self.sums = at(2, self.reduces)
+        self.sums = delay(m, self.reduces, 2, name="control")
 
 
 def _add(m: Module, ring: _Ring, x: Any, y: Any, subtract: Any) -> tuple[Any, Any]:

@@ -48,7 +48,6 @@ def test_all_thirteen_operations_back_to_back(simulate, ring):
 
     async def bench(ctx):
         ctx.set(cluster.ring, RINGS.index(ring))
-        await ctx.tick()
         reducible = True
         for _ in range(700):
             opcode = rng.choice([each for each in Opcode if reducible or each is not Opcode.REDUCE])
@@ -63,9 +62,10 @@ def test_all_thirteen_operations_back_to_back(simulate, ring):
             if opcode.name in ("MULT", "SHIFT", "NTT_BUTTERFLY", "INTT_BUTTERFLY"):
                 reducible = opcode is not Opcode.SHIFT
             lower = rng.getrandbits(1)
+            ctx.set(cluster.operation, operation)
+            await ctx.tick()
             for port, values in ((cluster.x, x), (cluster.y, y), (cluster.w, w)):
                 ctx.set(port[0], sum(value << bits * n for n, value in enumerate(values)))
-            ctx.set(cluster.operation, operation)
             ctx.set(cluster.lower, lower)
             results = [
                 each.run(operation, *ops, lower) for each, *ops in zip(models, x, y, w, strict=True)
@@ -77,7 +77,6 @@ def test_all_thirteen_operations_back_to_back(simulate, ring):
                 if opcode is not Opcode.NOP:
                     result = sum(value << bits * n for n, value in enumerate(results))
                     assert ctx.get(cluster.result[0]) == result, opcode
-            await ctx.tick()
 
     assert len(Opcode) == 13
     simulate(cluster, bench)
