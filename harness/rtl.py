@@ -1,7 +1,9 @@
 """Turns gateware into text that is the same on every run and machine."""
 
+import gc
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -40,6 +42,17 @@ def ports(component: wiring.Component) -> dict[str, tuple[wiring.Flow, Signal]]:
     return {name: (flow, value) for name, flow, value in members if isinstance(value, Signal)}
 
 
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Amaranth makes an object for each net. Searching them for garbage takes half its time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(1_000_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
 def emit(
     component: wiring.Component, *, name: str, extra_ports: Mapping[str, Any] | None = None
 ) -> str:
@@ -48,7 +61,8 @@ def emit(
     chosen = {port: (value, directions[flow]) for port, (flow, value) in ports(component).items()}
     for port, value in (extra_ports or {}).items():
         chosen[port] = (Value.cast(value), PortDirection.Output)
-    text = str(rtlil_backend.convert(component, name=name, ports=chosen, emit_src=False))
+    with _rare_collections():
+        text = str(rtlil_backend.convert(component, name=name, ports=chosen, emit_src=False))
     for token, (module, rtlil) in _embedded.items():
         if token in text:
             text = f"{text.replace(token, module)}\n{rtlil}"
