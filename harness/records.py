@@ -9,7 +9,6 @@ from urllib.parse import quote
 from pydantic import (
     ConfigDict,
     Field,
-    NonNegativeInt,
     PositiveFloat,
     ValidationError,
     model_validator,
@@ -20,7 +19,7 @@ from kyberbench.harness.files import invalid, read_text, write_text
 from kyberbench.harness.gate.evidence import KemEvidence, MultiplierEvidence, SignatureEvidence
 from kyberbench.harness.jobs.job import Problem
 from kyberbench.harness.points import Level, Point, Subject
-from kyberbench.harness.targets.figures import Area, Model, Placement, Synthesis
+from kyberbench.harness.targets.figures import Area, Count, Model, Placement, Synthesis
 
 SCHEMA = 1
 RECORDS_FOLDER = "records"
@@ -49,11 +48,11 @@ class Record(Model):
     tools: dict[str, str] = {}
     options: dict[str, str | int] = {}
     part: str | None = None
-    seeds: list[int] = []
+    seeds: list[Count] = []
     area: Area | None = None
     area_note: str | None = None
     wrapper: Area | None = None
-    slices: NonNegativeInt | None = None
+    slices: Count | None = None
     slack_ns: float | None = None
     kem: KemEvidence | None = None
     multiplier: MultiplierEvidence | None = None

@@ -1,6 +1,5 @@
 """One JSON record for each design and scheme that has run on a board."""
 
-from math import inf
 from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import quote
@@ -12,7 +11,7 @@ from kyberbench.harness.files import invalid, read_text, write_text
 from kyberbench.harness.gate.evidence import Cycles
 from kyberbench.harness.points import Subject
 from kyberbench.harness.records import COMMANDS, MAX_RECORD_BYTES
-from kyberbench.harness.targets.figures import Model
+from kyberbench.harness.targets.figures import Count, Model
 
 BOARDS_FOLDER = "boards"
 
@@ -36,12 +35,12 @@ class BoardRecord(Model):
     board: str
     evidence: Literal["hardware", "virtual"]
     rtl_hash: str
-    kat_cases: int
+    kat_cases: Count
     cycles: dict[str, Cycles]
     simulated: dict[str, Cycles]
     clock: Clock | None = None
-    link_retries: int
-    board_resets: int
+    link_retries: Count
+    board_resets: Count
 
     @model_validator(mode="after")
     def consistent(self) -> Self:
@@ -51,7 +50,7 @@ class BoardRecord(Model):
         if not set(COMMANDS) <= self.cycles.keys() & self.simulated.keys():
             raise ValueError(f"cycles and simulated need each of {', '.join(COMMANDS)}")
         counts = (*self.cycles.values(), *self.simulated.values())
-        if not all(0 < each.mean < inf for each in counts):
+        if not all(each.mean > 0 for each in counts):
             raise ValueError("each mean in cycles and simulated must be a positive number")
         return self
 

@@ -4,24 +4,19 @@ from collections.abc import Iterable, Mapping
 from itertools import accumulate, groupby
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict
-
 from kyberbench.common.interfaces import Operation
+from kyberbench.harness.targets.figures import Count, Model
 
 Kind = Literal["in-place", "streaming"]
 
 
-class _Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-
-class Cycles(_Frozen):
+class Cycles(Model):
     mean: float
-    min: int
-    max: int
+    min: Count
+    max: Count
 
 
-class Activity(_Frozen):
+class Activity(Model):
     """Mean busy cycles. `keccak_floor` is 24 for each permutation that the standard needs."""
 
     keccak: float
@@ -31,15 +26,15 @@ class Activity(_Frozen):
     keccak_floor: float
 
 
-class KemEvidence(_Frozen):
+class KemEvidence(Model):
     """`cycles`, `activity` and `timeline` are keyed by keygen, encaps, decaps, decaps_resident.
 
     `timeline` gives KAT record 0 by command and unit, in the form that `busy_intervals` reads.
     """
 
-    kat_cases: int
+    kat_cases: Count
     kat_digest: str
-    checks: dict[str, int]
+    checks: dict[str, Count]
     cycles: dict[str, Cycles]
     activity: dict[str, Activity]
     timeline: dict[str, dict[str, str]]
@@ -47,25 +42,25 @@ class KemEvidence(_Frozen):
 
 class Distribution(Cycles):
     median: float
-    samples: int
+    samples: Count
 
 
-class SignatureEvidence(_Frozen):
+class SignatureEvidence(Model):
     """`reference` is the library that gave the answers. `cycles` are of keygen, sign and verify."""
 
     reference: str
-    checks: dict[str, int]
+    checks: dict[str, Count]
     cycles: dict[str, Distribution]
 
 
-class MultiplierEvidence(_Frozen):
+class MultiplierEvidence(Model):
     kind: Kind
-    cases: int
-    ntt_cycles: int
-    intt_cycles: int
-    pwm_cycles: int
-    polymul_cycles: int
-    ntt_latency: int
+    cases: Count
+    ntt_cycles: Count
+    intt_cycles: Count
+    pwm_cycles: Count
+    polymul_cycles: Count
+    ntt_latency: Count
 
     @classmethod
     def of(cls, kind: Kind, cases: int, cycles: Mapping[Operation, int], latency: int) -> Self:

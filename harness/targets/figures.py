@@ -1,6 +1,11 @@
 """What synthesis and placement find, as records keep it."""
 
-from pydantic import BaseModel, ConfigDict, NonNegativeFloat, NonNegativeInt, PositiveFloat
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat
+
+# Reports compute with floats, which hold no larger integer exactly.
+Count = Annotated[int, Field(ge=0, le=2**53)]
 
 
 class Model(BaseModel):
@@ -10,14 +15,14 @@ class Model(BaseModel):
 class Area(Model):
     """LUT sites, flip-flops, DSP blocks and block RAM in units of 36 Kb."""
 
-    lut: NonNegativeInt = 0
-    ff: NonNegativeInt = 0
-    dsp: NonNegativeInt = 0
+    lut: Count = 0
+    ff: Count = 0
+    dsp: Count = 0
     bram: NonNegativeFloat = 0
 
 
 class Synthesis(Model):
-    cells: dict[str, int]
+    cells: dict[str, Count]
     # Without submodules' cells. Approximate, because synthesis merges logic across modules.
     approximate_area_by_module: dict[str, Area]
     # Set where Yosys confused two names, and was run again without brackets in them.
@@ -34,7 +39,7 @@ class CriticalPath(Model):
 
 
 class Placement(Model):
-    seed: int
+    seed: Count
     fmax_mhz: PositiveFloat
-    cells: dict[str, int]
+    cells: dict[str, Count]
     critical_path: CriticalPath

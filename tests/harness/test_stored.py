@@ -43,6 +43,8 @@ def test_the_first_suite_keeps_its_points(tiny):
         (lambda text: "[" * 5000, "Invalid JSON"),
         (lambda text: "[]", "Input should be an object; the record is damaged"),
         (lambda text: text.replace('"lut": ', '"lut": -', 1), "area.lut: "),
+        (lambda text: text.replace('"lut": ', '"lut": ' + "9" * 400, 1), "area.lut: "),
+        (lambda text: text.replace('"cases": ', '"cases": ' + "9" * 400), "multiplier.cases: "),
         (lambda text: text.replace('"multiplier": {', '"x": {', 1), "figures without the gate's"),
         (lambda text: text + " " * 2**22, "larger than the limit"),
     ],
