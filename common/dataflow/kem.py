@@ -17,7 +17,7 @@ from kyberbench.common.params import N, Scheme
 from kyberbench.common.pipelined.parts import Pointwise, Transform
 from kyberbench.common.shell.core import Shell
 from kyberbench.common.shell.program import encoded_widths, sampled_formats, stored_formats
-from kyberbench.common.streams.join import share
+from kyberbench.common.streams.join import reach, share
 from kyberbench.common.streams.storage import Style
 
 # The matrix is sampled while the vector is still in the transform.
@@ -77,11 +77,11 @@ class DataflowKem(KemCore):
             for name, port in zip(duty.sources, stage.i, strict=True):
                 takers[name].append(port)
             to_products = [products.transformed] if Role.FORWARD in duty.roles else []
-            share(m, stage.o, [result, *to_products])
+            share(m, reach(m, stage.o, style), [result, *to_products])
         for name, source in (("sampled", sampler), ("decoded", decoder), ("row", products)):
-            share(m, source.o, takers[name])
+            share(m, reach(m, source.o, style), takers[name])
         wiring.connect(m, shell.fetcher.decoder, decoder.i)
-        wiring.connect(m, sampler.noise, adder.noise)
+        wiring.connect(m, reach(m, sampler.noise, style), adder.noise)
         wiring.connect(m, adder.o, encoder.i)
         wiring.connect(m, encoder.o, shell.writer.encoder)
         m.d.comb += [

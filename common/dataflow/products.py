@@ -13,7 +13,7 @@ from kyberbench.common.interfaces import coefficients
 from kyberbench.common.params import COEFF_BITS, N
 from kyberbench.common.pipelined.parts import Pointwise
 from kyberbench.common.streams.fifo import Fifo
-from kyberbench.common.streams.join import join
+from kyberbench.common.streams.join import join, reach
 from kyberbench.common.streams.pipeline import delay, one_of, register
 from kyberbench.common.streams.storage import Style
 
@@ -51,14 +51,15 @@ class Products(wiring.Component):
 
         step = self.control.step
         matrix = [(step.sampled, self.sampled), (step.decoded, self.decoded)]
-        factor = [(step.fresh, self.transformed), (~step.fresh, vector.o)]
+        kept = reach(m, vector.o, self.style)
+        factor = [(step.fresh, self.transformed), (~step.fresh, kept)]
         starts = join(m, self.control.active & (rows.room | ~step.ends), matrix + factor)
         count_words(m, self.control, words, starts)
 
         one = Cat(Const(1 - lane % 2, COEFF_BITS) for lane in range(pointwise.lanes))
         entries = [(used, each.payload) for used, each in matrix]
         a = register(m, one_of([*entries, (~step.sampled & ~step.decoded, one)]), name="a")
-        b = register(m, Mux(step.fresh, self.transformed.payload, vector.o.payload), name="b")
+        b = register(m, Mux(step.fresh, self.transformed.payload, kept.payload), name="b")
 
         def later(flag: Any, cycles: int) -> Any:
             return delay(m, starts & flag, cycles, name="flag", reset=True)

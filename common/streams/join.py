@@ -3,7 +3,30 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Signal
+from amaranth.hdl import Cat, Module, Mux, Signal
+from amaranth.lib import stream
+
+from kyberbench.common.streams.pipeline import register
+from kyberbench.common.streams.storage import Style
+
+
+def decouple(m: Module, source: Any) -> Any:
+    """`source`, no later, but with its `ready` from a register. A refused word waits here."""
+    offered = stream.Signature(source.payload.shape()).create(path=("decoupled",))
+    waits = Signal()
+    waiting = register(m, source.payload, name="waiting", enable=~waits)
+    m.d.sync += waits.eq(offered.valid & ~offered.ready)
+    m.d.comb += [
+        source.ready.eq(~waits),
+        offered.valid.eq(waits | source.valid),
+        offered.payload.eq(Mux(waits, waiting, source.payload)),
+    ]
+    return offered
+
+
+def reach(m: Module, source: Any, style: Style) -> Any:
+    """A FIFO's output, for a join. Large distributed ones lie too far apart for a bare `ready`."""
+    return decouple(m, source) if style == "distributed" else source
 
 
 def share(m: Module, source: Any, sinks: Sequence[Any]) -> None:

@@ -2,8 +2,11 @@ import random
 from collections import deque
 
 import pytest
+from amaranth.hdl import Module
+from amaranth.lib import stream
 
 from kyberbench.common.streams.fifo import Fifo
+from kyberbench.common.streams.join import decouple
 from kyberbench.common.streams.width import Narrower, Widener
 
 
@@ -29,6 +32,29 @@ def test_fifo_loses_nothing_that_was_started_while_it_had_room(simulate, depth, 
         assert ctx.get(fifo.empty)
 
     simulate(fifo, bench)
+
+
+def test_a_decoupled_stream_keeps_its_words_and_their_pace(simulate):
+    m, rng, source = Module(), random.Random(0), stream.Signature(16).create()
+    offered = decouple(m, source)
+
+    async def bench(ctx):
+        sent = taken = 0
+        for _ in range(500):
+            ready, valid = ctx.get(source.ready), rng.random() < 0.7
+            ctx.set(source.valid, valid)
+            ctx.set(source.payload, sent if valid else 0xFFFF)
+            ctx.set(offered.ready, rng.random() < 0.6)
+            assert ctx.get(source.ready) == ready
+            assert ctx.get(offered.valid) == (valid or sent > taken)
+            if ctx.get(offered.valid & offered.ready):
+                assert ctx.get(offered.payload) == taken
+                taken += 1
+            sent += valid and ready
+            await ctx.tick()
+        assert taken > 200
+
+    simulate(m, bench)
 
 
 def test_fifo_refuses_a_depth_that_cannot_hold_the_words_in_flight():
