@@ -40,7 +40,7 @@ class Stage(wiring.Component):
 
     def _results(self, inverse: bool) -> list[Value]:
         by_column = {
-            column: Cat((core.gs if inverse else core.ct)[n] for core in couple)
+            column: Cat(core.result[n] for core in couple)
             for couple, join in zip(self.couples, self.geometry.joins(inverse), strict=True)
             for n, column in enumerate(join)
         }
