@@ -11,7 +11,7 @@ def _design(cores: int) -> Design:
     multiplier = partial(ScalableMultiplier, cores)
     return Design(
         name=f"scalable-{cores}",
-        summary=f"{cores} two-cycle butterfly cores on register banks (Bisheh-Niasar et al.)",
+        summary=f"{cores} butterfly cores on register banks (Bisheh-Niasar et al.)",
         origin="rebuild",
         multiplier=multiplier,
         kem=partial(SequencedKem, multiplier=multiplier),

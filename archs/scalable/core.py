@@ -1,34 +1,32 @@
-"""The two-cycle butterfly core."""
+"""The butterfly core."""
 
-from collections.abc import Callable
 from typing import Any
 
 from amaranth.hdl import Module, Mux, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from kyberbench.archs.scalable.residues import correct, fold, split, unsplit
 from kyberbench.common.interfaces import coefficients
 from kyberbench.common.params import COEFF_BITS, Q
-from kyberbench.common.streams.pipeline import register, wire
-from kyberbench.common.streams.rom import tabulate
-
-DIGIT_BITS = 4
-PRODUCT_BITS = 2 * COEFF_BITS + 1
-KEPT_BITS = PRODUCT_BITS - 3 * DIGIT_BITS
-# The kept bits and three residues are below 9 x 2^11. A coefficient plus that has a top digit of
-# 0 to 10, and a coefficient minus it has one of -9 to 1.
-SUM_BITS = 15
-TOP_PLACE = SUM_BITS - DIGIT_BITS
+from kyberbench.common.streams.pipeline import delay, register, wire
 
 
 class Core(wiring.Component):
-    """A two-cycle butterfly on one DSP: Cooley-Tukey or, with `inverse`, Gentleman-Sande.
+    """A butterfly on one DSP, which takes new operands in every cycle.
 
-        first cycle:   the signed product -bw or (a - b) w, and the residues of its high digits
-        second cycle:  their sum, the butterfly's sum and difference, and one reduction of each
+        subtract | multiply, look up residues | add up, look up residues | correct
 
-    In the second cycle `result` is (a + bw, a - bw) or ((a + b) / 2, (a - b) w), unregistered. The
-    loop through the bank can't be pipelined, so nothing is reduced before it has to be.
+    Ports:
+        `result` is Cooley-Tukey's (a + bw, a - bw) or, with `inverse`, Gentleman-Sande's
+        ((a + b) / 2, (a - b) w). It is fully reduced, and does not come from a register.
+
+    Latency:
+        A `pipelined` core takes three cycles, with registers at the bars above. Any other keeps
+        only the middle ones, and takes one cycle.
+
+    Limits:
+        The operands must be below q.
     """
 
     inverse: In(1)
@@ -37,51 +35,34 @@ class Core(wiring.Component):
     w: In(COEFF_BITS)
     result: Out(coefficients(2))
 
+    def __init__(self, *, pipelined: bool) -> None:
+        self.pipelined = pipelined
+        self.latency = 3 if pipelined else 1
+        super().__init__()
+
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        a, b, inverse = self.a, self.b, self.inverse
-        product = wire(m, (Mux(inverse, a, 0) - b) * self.w, name="product")
-        low, middle, high = range(KEPT_BITS, PRODUCT_BITS, DIGIT_BITS)
-        terms = [
-            register(m, term, name="term")
-            for term in (
-                product[:KEPT_BITS],
-                _table(m, product, low, _residue(low)),
-                _table(m, product, middle, _residue(middle)),
-                _table(m, product, high, _residue(high, negative_from=8)),
-            )
-        ]
-        total = wire(m, a + b, name="total")
-        minuend = register(m, Mux(inverse, total[1:], a), name="minuend")
+
+        def cut(value: Value, name: str) -> Any:
+            return (register if self.pipelined else wire)(m, value, name=name)
+
+        # The factor is -b or a - b. It stays signed, as only the two results need reducing.
+        factor = cut(Mux(self.inverse, self.a, 0) - self.b, "factor")
+        a, w = cut(self.a, "a"), cut(self.w, "w")
+        inverse = delay(m, self.inverse, int(self.pipelined), name="inverse")
+
+        product = wire(m, factor * w, name="product")
+        terms = [register(m, term, name="term") for term in fold(m, product)]
         addend = register(m, Mux(inverse, 0, a), name="addend")
-        was_odd = register(m, total[0], name="was_odd")
+        a_plus_b = register(m, ((a << 1) - factor)[: COEFF_BITS + 1], name="a_plus_b")
+        inverse = register(m, inverse, name="inverse")
 
         folded = wire(m, (terms[0] + terms[1]) + (terms[2] + terms[3]), name="folded")
-        # Halving an odd sum adds 1/2, which is -(q - 1) / 2 modulo q.
-        subtrahend = Mux(inverse, Mux(was_odd, Q // 2, 0), folded)
-        signed_residue = _residue(TOP_PLACE, negative_from=4)
-        m.d.comb += [
-            self.result[0].eq(_reduce(m, minuend - subtrahend, signed_residue)),
-            self.result[1].eq(_reduce(m, addend + folded, _residue(TOP_PLACE))),
+        halved = wire(m, a_plus_b[1:] + Mux(a_plus_b[0], (Q + 1) // 2, 0), name="halved")
+        first = [
+            Mux(inverse, of_sum, of_product)
+            for of_sum, of_product in zip(unsplit(halved), split(m, addend - folded), strict=True)
         ]
+        for result, parts in zip(self.result, (first, split(m, addend + folded)), strict=True):
+            m.d.comb += result.eq(correct(m, *(cut(part, "part") for part in parts)))
         return m
-
-
-def _residue(place: int, negative_from: int = 1 << DIGIT_BITS) -> Callable[[int], int]:
-    """What a digit at `place` is worth modulo q."""
-    return lambda digit: ((digit - ((digit >= negative_from) << DIGIT_BITS)) << place) % Q
-
-
-def _table(m: Module, value: Value, place: int, function: Callable[[int], int]) -> Value:
-    return Value.cast(tabulate(m, function, value[place:][:DIGIT_BITS]))
-
-
-def _reduce(m: Module, value: Value, residue: Callable[[int], int]) -> Value:
-    """Returns `value` mod q. Both candidates are computed in parallel, and a sign bit selects."""
-    wrap = 2 << COEFF_BITS
-    value = wire(m, value[:SUM_BITS], name="unreduced")
-    low = value[:TOP_PLACE]
-    below_2q = low + _table(m, value, TOP_PLACE, residue)
-    less_q = low + _table(m, value, TOP_PLACE, lambda digit: (residue(digit) - Q) % wrap)
-    less_q = wire(m, less_q, name="less_q")
-    return Mux(less_q[COEFF_BITS], below_2q, less_q)[:COEFF_BITS]

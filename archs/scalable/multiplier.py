@@ -1,97 +1,99 @@
 """The multiplier of Bisheh-Niasar et al.: 8 to 128 butterfly cores on two banks of registers.
 
-    .-> bank 0, bank 1 -> head row -> cores -> tail row, shuffle -.
-    '---------'  '------> read port -> base cases -> load port ---'
+    .--------------- Stage: Schedule, Cores <---------------.
+    '-> row port  -> Bank 0, Bank 1 -> row port ------------'
+    .-> word port ->                -> word port -> read_data
+    '-- load_data, or Pointwise <------'
 
-With C cores a transform takes 7 x 128 / C steps of two cycles, and the next can follow at once.
+With C cores a transform takes seven layers of 256 / C cycles, and the next can follow at once.
 There is a base-case unit for every 16 cores, or at least one. A core takes one DSP and a unit four.
-The banks take 6144 flip-flops, each behind a four-way multiplexer, and no RAM.
+The banks take 6144 flip-flops and no RAM.
 """
 
 from typing import Any
 
 from amaranth.hdl import Cat, Module, Mux, Signal
 
-from kyberbench.archs.scalable.bank import Bank
-from kyberbench.archs.scalable.geometry import Geometry
+from kyberbench.archs.scalable.bank import Bank, read_row
+from kyberbench.archs.scalable.fanout import copies
+from kyberbench.archs.scalable.geometry import LOOP_LATENCY, Geometry
 from kyberbench.archs.scalable.pointwise import READ_LATENCY, Pointwise
 from kyberbench.archs.scalable.stage import Stage
 from kyberbench.common.interfaces import Convention, InPlaceMultiplier, Operation
 from kyberbench.common.streams.pipeline import delay, register
 
-SIZES = (8, 16, 32, 64, 128)
+SIZES = tuple(LOOP_LATENCY)
 
 
 class ScalableMultiplier(InPlaceMultiplier):
     """An in-place multiplier with `cores` butterflies, which keeps its polynomials in registers.
 
-    Every port has one register before the banks, so `done` can come a cycle early.
+    Ports:
+        They are 16 coefficients wide, or 32 with 64 cores or more. The slot that a transform does
+        not use can be loaded and read meanwhile.
+
+    Latency:
+        A read takes three cycles, and looks at the bank in the third. A load is written in its
+        second cycle, and wins over a result. So `done` can come two cycles before the last write.
+
+    Limits:
+        `cores` must be one of `SIZES`.
     """
 
     def __init__(self, cores: int) -> None:
         if cores not in SIZES:
             raise ValueError(f"cores must be one of {SIZES}, not {cores!r}")
-        lanes = min(max(cores // 4, 4), 16)
+        lanes = 16 if cores < 64 else 32
         self._stage = Stage(Geometry(cores))
-        self._pointwise = pointwise = Pointwise(max(cores // 16, 1), lanes)
-        self.expected_cycles = dict.fromkeys(Operation, 2 * self._stage.geometry.steps - 1)
-        self.expected_cycles[Operation.PWM] = pointwise.steps + pointwise.latency
+        self._pointwise = Pointwise(max(cores // 16, 1), lanes)
+        self.expected_cycles = dict.fromkeys(Operation, self._stage.schedule.cycles)
+        self.expected_cycles[Operation.PWM] = self._pointwise.cycles
         super().__init__(Convention(lanes), read_latency=READ_LATENCY, background_io=True)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.stage = stage = self._stage
         m.submodules.pointwise = pointwise = self._pointwise
-        banks = [Bank(stage.geometry, f"slot{n}") for n in (0, 1)]
-
-        slot = register(m, self.slot, name="slot", enable=self.start)
+        schedule = stage.schedule
+        banks = [Bank(stage.geometry, self.convention.lanes, slot) for slot in (0, 1)]
         m.d.comb += [
-            stage.start.eq(self.start & (self.op != Operation.PWM)),
-            stage.start_inverse.eq(self.op == Operation.INTT),
+            schedule.start.eq(self.start & (self.op != Operation.PWM)),
+            schedule.slot.eq(self.slot),
+            schedule.inverse.eq(self.op == Operation.INTT),
             pointwise.start.eq(self.start & (self.op == Operation.PWM)),
-            self.done.eq(stage.done | pointwise.done),
+            self.done.eq(schedule.done | pointwise.done),
         ]
-        for operand, first, second in zip(stage.row, banks[0].head, banks[1].head, strict=True):
-            m.d.comb += operand.eq(Mux(slot, second, first))
+        row = read_row(m, banks, schedule.fetch)
+        m.d.comb += [operand.eq(each) for operand, each in zip(stage.operands, row, strict=True)]
+        self._read_port(m, banks)
+        self._load_port(m, banks)
+        return m
 
-        address = register(
-            m, Mux(pointwise.reads, pointwise.read_addr, self.read_addr), name="address"
-        )
-        f, g = (
-            register(m, Cat(bank.word(address, self.convention.lanes)), name="word")
-            for bank in banks
-        )
+    def _read_port(self, m: Module, banks: list[Bank]) -> None:
+        """Both banks give the word at the host's address or, without one, the pointwise unit's."""
+        pointwise = self._pointwise
+        address = Mux(self.read_en, self.read_addr, pointwise.read_addr)
+        address = delay(m, address, 1, name="address", reset=True)
+        addresses = copies(m, address, self.convention.lanes, name="lane_address")
+        f, g = (register(m, bank.read_word(m, addresses), name="word") for bank in banks)
         m.d.comb += [
             pointwise.f.eq(f),
             pointwise.g.eq(g),
             self.read_data.eq(Mux(delay(m, self.read_slot, READ_LATENCY), g, f)),
         ]
 
-        data, loads = self._load_port(m)
-        for n, bank in enumerate(banks):
-            bank.update(
+    def _load_port(self, m: Module, banks: list[Bank]) -> None:
+        """The host's word waits in a register, in which products also gather until it is full."""
+        stage, pointwise = self._stage, self._pointwise
+        word, h = Signal(self.load_data.shape().size, reset_less=True), pointwise.h.as_value()
+        m.d.sync += word.eq(Mux(pointwise.h_valid, Cat(word[len(h) :], h), self.load_data))
+        addresses = Mux(self.load_en, self.load_addr, pointwise.write_addr), self.load_addr
+        for bank, address, writes in zip(banks, addresses, (pointwise.writes, 0), strict=True):
+            bank.write(
                 m,
-                advances=stage.advances & (slot == n),
-                shuffles=stage.shuffles,
-                inverse=stage.inverse,
-                results=stage.results,
-                loads=loads[n],
-                data=data.as_value(),
+                access=stage.schedule.store,
+                row=stage.results,
+                load=(self.load_en & (self.load_slot == bank.slot)) | writes,
+                address=address,
+                word=word,
             )
-        return m
-
-    def _load_port(self, m: Module) -> tuple[Any, list[Signal]]:
-        """Returns the word to load and each bank's enables. Products write part of a word each."""
-        pointwise = self._pointwise
-        parts = pointwise.steps // self.convention.words
-        data = Signal.like(self.load_data, reset_less=True)
-        m.d.sync += data.eq(
-            Mux(pointwise.writes, pointwise.h.as_value().replicate(parts), self.load_data)
-        )
-        word = Cat((self.load_addr == n).replicate(parts) for n in range(self.convention.words))
-        loads = [Signal(pointwise.steps, name="loads") for _ in (0, 1)]
-        for n, strobes in enumerate(loads):
-            m.d.sync += strobes.eq(Mux(self.load_en & (self.load_slot == n), word, 0))
-        with m.If(pointwise.writes):
-            m.d.sync += loads[0].eq(1 << pointwise.write_addr)
-        return data, loads

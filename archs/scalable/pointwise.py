@@ -6,56 +6,69 @@ from amaranth.hdl import Cat, Const, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from kyberbench.archs.scalable.residues import FoldingReducer
 from kyberbench.common.arith.basecase import BaseCase
-from kyberbench.common.arith.lookup import LookupReducer
 from kyberbench.common.arith.twiddles import gamma
 from kyberbench.common.interfaces import coefficients
 from kyberbench.common.params import N
 from kyberbench.common.streams.pipeline import delay, select
 from kyberbench.common.streams.rom import rom
 
-READ_LATENCY = 2
+READ_LATENCY = 3
 
 
 class Pointwise(wiring.Component):
     """Multiplies `units` pairs a cycle, through the banks' ports of `lanes` coefficients.
 
-    While `reads` is high, word `read_addr` of both slots must arrive on `f` and `g` `READ_LATENCY`
-    cycles later. While `writes` is high, `h` holds the product's pairs from `units` x `write_addr`
-    on. `done` comes with the last write.
+    Ports:
+        Word `read_addr` of both slots must arrive on `f` and `g` `READ_LATENCY` cycles later. While
+        `h_valid` is high, `h` holds the product's next pairs. `writes` marks those that complete
+        word `write_addr`.
+
+    Latency:
+        The first word is addressed in the cycle of `start`. `done` comes with the last write,
+        `cycles` after that.
+
+    Limits:
+        `units` must be a power of two, and at most `lanes` / 4.
     """
 
     def __init__(self, units: int, lanes: int) -> None:
-        self.units = [BaseCase(LookupReducer(latency=1)) for _ in range(units)]
+        self.units = [BaseCase(FoldingReducer()) for _ in range(units)]
         self.steps = N // 2 // units
         self.latency = READ_LATENCY + self.units[0].latency
+        self.cycles = self.steps - 1 + self.latency
         super().__init__(
             {
                 "start": In(1),
-                "reads": Out(1),
                 "read_addr": Out(range(N // lanes)),
                 "f": In(coefficients(lanes)),
                 "g": In(coefficients(lanes)),
-                "writes": Out(1),
-                "write_addr": Out(range(self.steps)),
                 "h": Out(coefficients(2 * units)),
+                "h_valid": Out(1),
+                "writes": Out(1),
+                "write_addr": Out(range(N // lanes)),
                 "done": Out(1),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        count, step = len(self.units), Signal(range(self.steps))
+        count, running = len(self.units), Signal()
+        step, written = Signal(range(self.steps)), Signal(range(self.steps))
         part_bits = len(step) - len(self.read_addr)
+        reads = self.start | running
         m.d.sync += [
-            self.reads.eq(self.start | (self.reads & ~step.all())),
-            step.eq(step + self.reads),
-            self.write_addr.eq(self.write_addr + self.writes),
+            running.eq(reads & ~step.all()),
+            step.eq(step + reads),
+            written.eq(written + self.h_valid),
+            self.writes.eq(self.h_valid & (written[:part_bits] == (1 << part_bits) - 2)),
+            self.done.eq(written == self.steps - 2),
         ]
         m.d.comb += [
             self.read_addr.eq(step[part_bits:]),
-            self.writes.eq(delay(m, self.reads, self.latency, name="writes", reset=True)),
-            self.done.eq(self.write_addr.all()),
+            self.write_addr.eq(written[part_bits:]),
+            self.h_valid.eq(delay(m, reads, self.latency, name="valid", reset=True)),
         ]
 
         word = coefficients(count)

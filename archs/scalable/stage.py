@@ -1,90 +1,99 @@
-"""The stage: all the cores, their twiddles, and the count of their steps."""
+"""The stage: all the cores, their twiddles, and the multiplexers around them."""
 
+from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
-from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import wiring
-from amaranth.lib.wiring import In, Out
+from amaranth.hdl import Cat, Const, Elaboratable, Module, Mux, Signal, Value
+from amaranth.lib import data
 
 from kyberbench.archs.scalable.core import Core
+from kyberbench.archs.scalable.fanout import copies
 from kyberbench.archs.scalable.geometry import Geometry
+from kyberbench.archs.scalable.schedule import Schedule
+from kyberbench.common.arith.twiddles import LAYERS
 from kyberbench.common.interfaces import coefficients
 from kyberbench.common.params import COEFF_BITS
-from kyberbench.common.streams.pipeline import register
+from kyberbench.common.streams.pipeline import delay, register, wire
 from kyberbench.common.streams.rom import rom
 
+CORES_A_SELECT = 2
 
-class Stage(wiring.Component):
-    """The array of butterfly cores, which transforms one row of a bank every two cycles.
 
-    It begins in the cycle after `start`. The cores read `row` in a step's first cycle. In the
-    second, the bank `advances` and takes `results[inverse]`. `done` marks the first cycle of the
-    last step, so a `start` in the next cycle leaves the cores no idle cycle.
+class Stage(Elaboratable):
+    """The array of butterfly cores, which transforms one row of a bank in each cycle.
+
+        operands | order the blocks, pair the columns, cores, spread | order by side, results
+
+    Ports:
+        `schedule` starts a transform and addresses the banks. `operands` and `results` are rows,
+        laid out as a bank's row port is.
+
+    Latency:
+        The results come `geometry.latency` - 1 cycles after their operands. The cycles that the
+        cores don't need go to registers at the bars above.
     """
 
     def __init__(self, geometry: Geometry) -> None:
-        self.geometry = geometry
-        self.core_pairs = [(Core(), Core()) for _ in range(geometry.cores // 2)]
-        self.row = [Signal(2 * COEFF_BITS, name="row") for _ in geometry.rows[0]]
-        self.results = [self._results(inverse) for inverse in (False, True)]
-        super().__init__(
-            {
-                "start": In(1),
-                "start_inverse": In(1),
-                "inverse": Out(1),
-                "advances": Out(1),
-                "shuffles": Out(1),
-                "done": Out(1),
-            }
-        )
-
-    def _results(self, inverse: bool) -> list[Value]:
-        by_column = {
-            column: Cat(core.result[n] for core in core_pair)
-            for core_pair, join in zip(
-                self.core_pairs, self.geometry.column_pairs(inverse), strict=True
-            )
-            for n, column in enumerate(join)
-        }
-        return [by_column[column] for column in sorted(by_column)]
+        self.geometry, self.schedule = geometry, Schedule(geometry)
+        columns = range(2 * geometry.cores)
+        self.operands = [Signal(COEFF_BITS, name="operand") for _ in columns]
+        self.results = [Signal(COEFF_BITS, name="result") for _ in columns]
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        geometry = self.geometry
-        # `step` moves on between a step's two cycles, in time to fetch the next twiddles.
-        step, reads = Signal(range(geometry.steps)), Signal()
-        next_inverse = Mux(self.start, self.start_inverse, self.inverse)
-        m.d.comb += self.done.eq(reads & (step == geometry.steps - 1))
-        with m.If(reads):
-            m.d.sync += step.eq(Mux(self.done, 0, step + 1))
-        m.d.sync += [
-            reads.eq(self.start | (self.advances & (step != 0))),
-            self.advances.eq(reads),
-            self.shuffles.eq(step[: (geometry.depth - 1).bit_length()].all()),
-            self.inverse.eq(next_inverse),
-        ]
+        m.submodules.schedule = schedule = self.schedule
+        geometry, width = self.geometry, self.geometry.width
+        cores = [Core(pipelined=geometry.latency > 2) for _ in range(geometry.cores)]
+        spare = geometry.latency - 1 - cores[0].latency
+        before = min(spare, 1)
 
-        word = coefficients(geometry.cores // 2)
-        table = [
-            Const.cast(word.const(geometry.twiddles(inverse, n))).value
-            for n in range(geometry.steps)
-            for inverse in (False, True)
-        ]
-        fetched = rom(m, Cat(next_inverse, step), table, word.size)
-        twiddles = register(m, word(fetched), name="twiddles")
+        step = delay(m, schedule.step, before, name="step")
+        twiddles = self._twiddles(m, register(m, step, name="step"))
+        groups = width // CORES_A_SELECT
+        inverse = copies(m, step.inverse, groups, name="inverse")
+        was_inverse = [delay(m, each, cores[0].latency, name="was_inverse") for each in inverse]
+        swaps_in = copies(m, delay(m, schedule.fetch.swapped, before), groups, name="swaps_in")
+        swaps_out = copies(m, schedule.store.swapped, groups, name="swaps_out")
 
-        column_pairs = zip(geometry.column_pairs(False), geometry.column_pairs(True), strict=True)
-        for n, (core_pair, columns) in enumerate(zip(self.core_pairs, column_pairs, strict=True)):
-            a, b = (
-                Mux(self.inverse, self.row[gs], self.row[ct])
-                for ct, gs in zip(*columns, strict=True)
-            )
-            for odd, core in enumerate(core_pair):
-                m.submodules[f"core{2 * n + odd}"] = core
-                m.d.comb += [
-                    core.inverse.eq(self.inverse),
-                    core.a.eq(a.word_select(odd, COEFF_BITS)),
-                    core.b.eq(b.word_select(odd, COEFF_BITS)),
-                    core.w.eq(twiddles[n]),
-                ]
+        for team in range(geometry.teams):
+            columns = slice(2 * width * team, 2 * width * (team + 1))
+            row = [delay(m, each, before, name="fetched") for each in self.operands[columns]]
+            row = self._swap(m, row, swaps_in)
+            forward: dict[int, Value] = {}  # by column
+            backward: dict[int, Value] = {}
+            for n, core in enumerate(cores[width * team :][:width]):
+                m.submodules[f"core{width * team + n}"] = core
+                adjacent, apart = geometry.columns(True, n), geometry.columns(False, n)
+                direction = inverse[n // CORES_A_SELECT]
+                m.d.comb += [core.inverse.eq(direction), core.w.eq(twiddles[n])]
+                for port, gs, ct in zip((core.a, core.b), adjacent, apart, strict=True):
+                    m.d.comb += port.eq(Mux(direction, row[gs], row[ct]))
+                forward.update(zip(adjacent, core.result, strict=True))
+                backward.update(zip(apart, core.result, strict=True))
+            row = [
+                Mux(was_inverse[n // 2 // CORES_A_SELECT], backward[n], forward[n])
+                for n in range(2 * width)
+            ]
+            row = [delay(m, each, spare - before, name="spread") for each in row]
+            row = self._swap(m, row, swaps_out)
+            m.d.comb += [a.eq(b) for a, b in zip(self.results[columns], row, strict=True)]
         return m
+
+    def _swap(self, m: Module, row: list[Value], selects: Sequence[Value]) -> list[Value]:
+        """Exchanges a row's two blocks while `selects` are high. A single row never needs that."""
+        width = self.geometry.width
+        if self.geometry.depth == 1:
+            return row
+        return [
+            wire(m, Mux(selects[n % width // CORES_A_SELECT], row[n ^ width], own), name="ordered")
+            for n, own in enumerate(row)
+        ]
+
+    def _twiddles(self, m: Module, step: data.View) -> data.View:
+        geometry, word = self.geometry, coefficients(self.geometry.width)
+        table = [
+            Const.cast(word.const(geometry.twiddles(inverse, layer, row))).value
+            for layer, row, inverse in product(range(LAYERS), range(geometry.depth), (False, True))
+        ]
+        return word(rom(m, Cat(step.inverse, step.row, step.layer), table, word.size))

@@ -7,8 +7,9 @@ from amaranth.hdl import ClockDomain, Module
 from amaranth.sim import Simulator
 from kyber_py.polynomials.polynomials import PolynomialRing
 
-from kyberbench.archs.scalable.geometry import Geometry, rotate
+from kyberbench.archs.scalable.geometry import Geometry
 from kyberbench.archs.scalable.multiplier import SIZES, ScalableMultiplier
+from kyberbench.common.arith.twiddles import LAYERS
 from kyberbench.common.interfaces import Operation
 from kyberbench.common.params import N, Q
 from kyberbench.harness.sim.pins import Drive, PinSimulator
@@ -29,21 +30,63 @@ def ntt(a):
 
 
 @pytest.mark.parametrize("cores", SIZES)
-def test_seven_equal_stages_make_either_transform(cores):
-    geometry, bank = Geometry(cores), list(A)
+def test_seven_equal_layers_make_either_transform(cores):
+    geometry, halves = Geometry(cores), [A[0::2], A[1::2]]
+
+    def places(adjacent, row, core):
+        blocks, width = geometry.blocks(adjacent, row), geometry.width
+        return [blocks[n // width] * width + n % width for n in geometry.columns(adjacent, core)]
+
     for inverse, expected in ((False, ntt(A)), (True, A)):
-        for step in range(geometry.steps):
-            row, twiddles = geometry.rows[step % geometry.depth], geometry.twiddles(inverse, step)
-            for (columns, w), odd in product(
-                zip(geometry.column_pairs(inverse), twiddles, strict=True), (0, 1)
-            ):
-                i, j = (2 * row[column] + odd for column in columns)
-                a, b = bank[i], bank[j]
-                gs, ct = ((a + b) * pow(2, -1, Q), (a - b) * w), (a + b * w, a - b * w)
-                bank[i], bank[j] = (c % Q for c in (gs if inverse else ct))
-            if row is geometry.rows[-1]:
-                bank = [bank[2 * rotate(i // 2, 1 if inverse else -1) + i % 2] for i in range(N)]
-        assert bank == expected
+        for layer, half in product(range(LAYERS), halves):
+            before = list(half)
+            for row in range(geometry.depth):
+                for core, w in enumerate(geometry.twiddles(inverse, layer, row)):
+                    a, b = (before[place] for place in places(inverse, row, core))
+                    gs, ct = ((a + b) * pow(2, -1, Q), (a - b) * w), (a + b * w, a - b * w)
+                    i, j = places(not inverse, row, core)
+                    half[i], half[j] = (c % Q for c in (gs if inverse else ct))
+        assert halves == [expected[0::2], expected[1::2]]
+
+
+@pytest.mark.parametrize("cores", SIZES)
+def test_every_row_has_a_block_of_each_side(cores):
+    geometry = Geometry(cores)
+    for adjacent, row in product((False, True), range(geometry.depth)):
+        assert sorted(map(geometry.side, geometry.blocks(adjacent, row))) == [0, 1]
+
+
+@pytest.mark.parametrize("cores", SIZES)
+def test_a_layer_lands_after_its_own_reads_and_before_the_next_layer(cores):
+    geometry = Geometry(cores)
+    assert geometry.depth <= geometry.latency <= geometry.period - geometry.depth + 1
+
+
+@pytest.mark.parametrize(
+    "cores", [32, *(pytest.param(n, marks=pytest.mark.slow) for n in (16, 64))]
+)
+def test_the_ports_are_free_in_the_cycle_after_done(cores):
+    """Each word is read, and each is loaded, while the transform's last row may be under way."""
+    dut = ScalableMultiplier(cores)
+    lanes, words = dut.convention.lanes, dut.convention.words
+    plain, transformed, other = (list(to_words(poly, lanes)) for poly in (A, ntt(A), B))
+    transform = [
+        *(Drive({"load_en": 1, "load_addr": n, "load_data": w}) for n, w in enumerate(plain)),
+        Drive({"start": 1, "op": NTT.value}),
+        Drive({}, "done"),
+    ]
+    drives, expected = [], {}
+    for loaded in range(words):
+        content = [*transformed[:loaded], other[loaded], *transformed[loaded + 1 :]]
+        drives += transform
+        for n in range(words):
+            address = (loaded + 1 + n) % words
+            load = {"load_en": int(n == 0), "load_addr": loaded, "load_data": other[loaded]}
+            expected[len(drives)] = content[address]
+            drives.append(Drive({"read_en": 1, "read_addr": address, **load}))
+    trace = PinSimulator(dut, Deadline(600)).run([drives + [Drive({})] * dut.read_latency])
+    read_data, [times] = trace.port("read_data"), trace.times
+    assert {n: read_data[times[n] + dut.read_latency] for n in expected} == expected
 
 
 @pytest.mark.parametrize(
