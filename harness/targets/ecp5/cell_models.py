@@ -64,20 +64,29 @@ def _lut_ram(cell: MappedCell) -> None:
 
 
 def _multiplier(cell: MappedCell) -> None:
-    """Yosys uses none of its registers, and none of its shift inputs."""
-    registered = (n for n in cell.parameters if n.startswith("REG_") and n.endswith("_CLK"))
-    if any(cell.word(name, "") != "NONE" for name in registered) or any(
-        cell.pin(f"SOURCE{side}") for side in "AB"
-    ):
-        raise cell.error("its registers and shift inputs have no model")
+    """The flow uses its input and output registers, on the first set of control pins."""
+    clocks = (name for name in cell.parameters if name.startswith("REG_") and name.endswith("_CLK"))
+    used = {name: clock for name in clocks if (clock := cell.word(name, "")) != "NONE"}
+    modelled = {f"REG_{name}_CLK": "CLK0" for name in ("INPUTA", "INPUTB", "OUTPUT")}
+    if not used.items() <= modelled.items() or any(cell.pin(f"SOURCE{side}") for side in "AB"):
+        raise cell.error("its other registers and its shift inputs have no model")
+
+    def through(register: str, nets: Bus) -> Bus:
+        if f"REG_{register}_CLK" not in used:
+            return nets
+        return cell.circuit.register(nets, cell.pin("CE0") * cell.ticks("CLK0"), cell.pin("RST0"))
+
     a, b = (
-        [
-            *cell.pins(side, 18),
-            cell.circuit.all_of(cell.pin(f"SIGNED{side}"), cell.pin(f"{side}17")),
-        ]
+        through(
+            f"INPUT{side}",
+            [
+                *cell.pins(side, 18),
+                cell.circuit.all_of(*map(cell.pin, (f"SIGNED{side}", f"{side}17"))),
+            ],
+        )
         for side in "AB"
     )
-    cell.drive_pins("P", cell.circuit.multiply(a, b, 36))
+    cell.drive_pins("P", through("OUTPUT", cell.circuit.multiply(a, b, 36)))
 
 
 def _block_ram(cell: MappedCell) -> None:

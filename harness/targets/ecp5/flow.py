@@ -1,8 +1,9 @@
 """The ECP5 part, and how Yosys and nextpnr are run for it."""
 
 from kyberbench.harness.model.parts import ECP5
+from kyberbench.harness.targets.ecp5.block_registers import use_block_registers
 from kyberbench.harness.targets.ecp5.cell_models import CELL_MODELS
-from kyberbench.harness.targets.fpga.flow import Flow, costing
+from kyberbench.harness.targets.fpga.flow import Flow, Packing, costing
 
 # The default placer packs Keccak too tightly to route.
 NEXTPNR_OPTIONS = (
@@ -16,6 +17,7 @@ FLOW = Flow(
     wrapped=True,
     is_xilinx=False,
     cell_models=CELL_MODELS,
+    packing=Packing("registers inside DSPs and block RAMs", use_block_registers),
     costs={
         # Yosys's cells, then those that nextpnr packs them into.
         **costing("LUT4", lut=1),

@@ -1,8 +1,9 @@
 """An FPGA family's part, its Yosys script and the cost of each of its cells."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from kyberbench.harness.model.errors import JobFailure, ToolError
 from kyberbench.harness.model.implementation import Area
@@ -11,10 +12,19 @@ from kyberbench.harness.targets.fpga.mapped_cell import CellModels
 
 
 @dataclass(frozen=True)
+class Packing:
+    """Records and cached results have `description`, so change it with what `edit` does."""
+
+    description: str
+    edit: Callable[[dict[str, Any]], None]
+
+
+@dataclass(frozen=True)
 class Flow:
     """A core that will be placed is `wrapped`, because it has more ports than the part has pins.
 
     Xilinx primitives stay as they are in a family that `is_xilinx`. Any other maps their models.
+    `packing` edits the top module of Yosys's netlist before it is counted.
     """
 
     name: str
@@ -24,6 +34,7 @@ class Flow:
     is_xilinx: bool
     costs: Mapping[str, Area]
     cell_models: CellModels
+    packing: Packing | None = None
 
     @property
     def capacity(self) -> Area:

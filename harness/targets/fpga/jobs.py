@@ -1,6 +1,7 @@
 """The job that synthesises a core for an FPGA family."""
 
 import gzip
+import json
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +13,7 @@ from kyberbench.harness.designs.primitives import used_primitives
 from kyberbench.harness.model.errors import JobFailure, ToolError
 from kyberbench.harness.model.implementation import Synthesis
 from kyberbench.harness.targets.fpga.flow import Flow
-from kyberbench.harness.targets.fpga.netlist import Netlist
+from kyberbench.harness.targets.fpga.netlist import Netlist, top_module
 from kyberbench.harness.targets.fpga.prepare import PREPARE_REVISION
 from kyberbench.harness.targets.fpga.synthesis import NETLIST_FILE, synthesise
 from kyberbench.harness.targets.fpga.wrapper import WRAPPER, WRAPPER_REVISION, wrap
@@ -26,7 +27,9 @@ NETLIST = "netlist.json.gz"
 def synthesis_options(flow: Flow) -> dict[str, str | int]:
     wrapper = {"wrapper_revision": WRAPPER_REVISION} if flow.wrapped else {}
     preadders = {"preadders": "only those that never wrap"} if flow.is_xilinx else {}
-    return {"yosys": flow.yosys, "prepare_revision": PREPARE_REVISION, **wrapper, **preadders}
+    packing = {"packing": flow.packing.description} if flow.packing else {}
+    options = {**wrapper, **preadders, **packing}
+    return {"yosys": flow.yosys, "prepare_revision": PREPARE_REVISION, **options}
 
 
 def tool_failure(error: ToolError, log: Path | None = None) -> JobFailure:
@@ -34,6 +37,14 @@ def tool_failure(error: ToolError, log: Path | None = None) -> JobFailure:
     text = log.read_text(encoding="utf-8", errors="replace") if log else str(error)
     own = re.search(r"^ERROR: (.*)" if log else r"ERROR: (.*)", text, re.MULTILINE)
     return JobFailure("failed", f"{own[1]}\n{error}" if own else str(error))
+
+
+def packed(netlist: bytes, flow: Flow) -> bytes:
+    if not flow.packing:
+        return netlist
+    design = json.loads(netlist)
+    flow.packing.edit(top_module(design))
+    return json.dumps(design).encode()
 
 
 class Synthesised(NamedTuple):
@@ -78,7 +89,7 @@ class Synthesise(Job):
         except ToolError as error:
             raise tool_failure(error) from error
         netlist = folder / NETLIST_FILE
-        (folder / NETLIST).write_bytes(gzip.compress(netlist.read_bytes(), 3))
+        (folder / NETLIST).write_bytes(gzip.compress(packed(netlist.read_bytes(), self.flow), 3))
         netlist.unlink()
         return {"plain_names": True} if plain_names else {}
 

@@ -23,10 +23,13 @@ def bits(cell: dict[str, Any], direction: str) -> Iterator[int]:
             yield from (bit for bit in connected if isinstance(bit, int))
 
 
+def top_module(design: dict[str, Any]) -> dict[str, Any]:
+    return next(module for module in design["modules"].values() if "top" in module["attributes"])
+
+
 class Netlist:
     def __init__(self, compressed: bytes) -> None:
-        modules = json.loads(gzip.decompress(compressed))["modules"].values()
-        top = next(module for module in modules if "top" in module["attributes"])
+        top = top_module(json.loads(gzip.decompress(compressed)))
         self.nets: dict[str, Any] = top["netnames"]
         self.ports: dict[str, Any] = top.get("ports", {})
         self.cells: dict[str, Any] = {

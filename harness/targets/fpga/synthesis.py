@@ -10,6 +10,7 @@ from kyberbench.harness.designs.primitives import with_models
 from kyberbench.harness.model.errors import ToolError, ToolTimeout
 from kyberbench.harness.model.files import write_tool_input
 from kyberbench.harness.targets.fpga.flow import Flow
+from kyberbench.harness.targets.fpga.netlist import top_module
 from kyberbench.harness.targets.fpga.preadders import (
     STOPPED,
     packed_adders,
@@ -67,8 +68,7 @@ def _run(
         _yosys([*first, *sparing_adders(synthesis, top, adders, folder)], folder, timeout)
     source.unlink()
 
-    modules = json.loads((folder / NETLIST_FILE).read_bytes())["modules"].values()
-    cells = next(module for module in modules if "top" in module["attributes"])["cells"]
+    cells = top_module(json.loads((folder / NETLIST_FILE).read_bytes()))["cells"]
     drivers = Counter(
         net
         for cell in cells.values()

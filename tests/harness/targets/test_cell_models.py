@@ -13,6 +13,7 @@ from kyberbench.harness.sim.builders import FromCircuit
 from kyberbench.harness.sim.circuit import Circuit
 from kyberbench.harness.sim.pins import Drive, PinSimulator
 from kyberbench.harness.targets import ecp5, xc7
+from kyberbench.harness.targets.fpga.jobs import packed
 from kyberbench.harness.targets.fpga.mapped_cell import MappedCell
 from kyberbench.harness.targets.fpga.mapped_circuit import circuit_of
 from kyberbench.harness.targets.fpga.netlist import Netlist
@@ -85,7 +86,7 @@ def stimulus():
 def test_a_netlist_does_what_its_rtl_does(stimulus, tmp_path, flow, cells):
     core, (drives, expected) = Assorted(), stimulus
     synthesise(emit(core, name="top"), "top", flow, tmp_path, 900)
-    netlist = Netlist(gzip.compress((tmp_path / NETLIST_FILE).read_bytes(), 1))
+    netlist = Netlist(gzip.compress(packed((tmp_path / NETLIST_FILE).read_bytes(), flow), 1))
     assert set(cells.split()) <= netlist.summary(flow).cells.keys()
     builder = FromCircuit(circuit_of(netlist, flow.cell_models))
     simulator = PinSimulator(core, Deadline(600), builder)
