@@ -21,6 +21,7 @@ CONVERT_SECONDS = 600
 HDL_PREFIX = "verilog."  # Starts the name of each module that was read from HDL.
 VERILOG_SCRIPT = """\
 read_rtlil design.il
+delete t:$check
 proc -nomux -norom
 memory_collect
 write_verilog -norename design.v

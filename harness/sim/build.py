@@ -10,6 +10,7 @@ from kyberbench.harness.designs.rtl import rtl_hash
 from kyberbench.harness.model.errors import ToolError, ToolTimeout
 from kyberbench.harness.model.files import write_tool_input
 from kyberbench.harness.sim import lean
+from kyberbench.harness.sim.assertions import describe_assertions, expose_assertions
 from kyberbench.harness.sim.choice import use_verilator
 from kyberbench.harness.sim.flat import FlatModule
 from kyberbench.harness.sim.program import Noise, Program, UndefinedSource
@@ -29,7 +30,7 @@ from kyberbench.harness.tools.yowasp import YOSYS, run_yosys, tool_versions
 SOURCES = Path(__file__).parent
 TOP = "top"
 PROGRAM = "simulator.exe"
-UNDEFINED_FILE = "undefined.json"
+UNDEFINED_FILE, ASSERTIONS_FILE = "undefined.json", "assertions.json"
 
 _log = logging.getLogger(__name__)
 
@@ -63,6 +64,8 @@ def build(rtlil: str, main: str, deadline: Deadline) -> Program:
             _log.info("Compiling the simulator with %s", "Verilator" if verilated else "CXXRTL")
             port = UndefinedPort(flatten(rtlil, folder, deadline))
             expose_undefined(port)
+            assertions = describe_assertions(port.module)
+            (folder / ASSERTIONS_FILE).write_bytes(json.dumps(assertions).encode())
             compile_model(port, main, folder, deadline, verilated=verilated, traced=traced)
             (folder / UNDEFINED_FILE).write_bytes(json.dumps(port.sources).encode())
 
@@ -73,7 +76,12 @@ def build(rtlil: str, main: str, deadline: Deadline) -> Program:
     sources = [
         UndefinedSource(*each) for each in json.loads((folder / UNDEFINED_FILE).read_bytes())
     ]
-    return Program(folder / PROGRAM, Noise(sources), lambda: entry(traced=True) / PROGRAM)
+    return Program(
+        folder / PROGRAM,
+        Noise(sources),
+        traced=lambda: entry(traced=True) / PROGRAM,
+        assertions=json.loads((folder / ASSERTIONS_FILE).read_bytes()),
+    )
 
 
 def build_interpreter(main: str, deadline: Deadline) -> Path:
@@ -105,6 +113,7 @@ def compile_model(
     traced: bool = False,
 ) -> None:
     """Leaves `PROGRAM` in the folder, for the module that has this port."""
+    expose_assertions(port.module)
     port.declare()
     rtlil = port.module.text(TOP)
     if verilated:

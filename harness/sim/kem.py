@@ -107,6 +107,8 @@ class HostProgram:
     def _reply(self, raw: dict[str, Any]) -> Reply:
         output = struct.pack(f"<{len(raw['output'])}Q", *raw["output"])
         progress = f"{raw['words_read']} words read, {len(raw['output'])} written"
+        if number := raw["assertion"]:
+            raw["fault"] += f": {self._program.assertions[number - 1].strip()}"
         return Reply(
             status=None if raw["status"] < 0 else Status(raw["status"]),
             output=output,

@@ -22,6 +22,7 @@ struct Inputs {
 struct Outputs {
   bool cmd_ready, i_ready, o_valid, status_valid;
   uint64_t o, status, activity;
+  uint32_t broken_assertion = 0;
 };
 
 constexpr uint64_t NEVER = ~uint64_t(0);
@@ -99,6 +100,8 @@ class Host {
       accepted = fed = answered = taken = ++closed;
       word = cmd_waited = i_waited = o_waited = status_waited = quiet = 0;
     } else {
+      if (out.broken_assertion && !fault)
+        assertion = out.broken_assertion, fail("an assertion of the design fails");
       // In this order, a status can't share a cycle with the last word of its command.
       watch_status(in, out);
       watch_inputs(in, out);
@@ -118,6 +121,7 @@ class Host {
       fprintf(file, "{\"status\": %d, \"cycles\": %llu, \"words_read\": %zu, \"fault\": \"%s\"",
               c.status == NEVER ? -1 : int(c.status), (unsigned long long)c.cycles,
               n == fed_at_fault ? word_at_fault : c.input.size(), fault && n == culprit ? fault : "");
+      fprintf(file, ", \"assertion\": %u", n == culprit ? assertion : 0);
       print_words(file, "output", c.output.data(), c.output.size());
       print_words(file, "busy", c.busy, UNITS);
       print_words(file, "timeline", c.timeline.data(), c.timeline.size());
@@ -135,6 +139,7 @@ class Host {
   uint64_t cmd_waited = 0, i_waited = 0, o_waited = 0, status_waited = 0;
   uint64_t now = 0, quiet = 0, idle = 0, noise = 1, held_word = 0;
   const char *fault = nullptr;
+  unsigned assertion = 0;
   size_t culprit = 0, fed_at_fault = SIZE_MAX, word_at_fault = 0;
 
   static uint64_t pause(const Words &pauses, size_t n) { return n < pauses.size() ? pauses[n] : 0; }

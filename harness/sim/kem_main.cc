@@ -6,20 +6,20 @@
 #define SET(stream, part, value) port(#stream "__" #part).words[0] = value
 #define GET(stream, part) port(#stream "__" #part).words[0]
 #define SET_RESET(value) port("rst").words[0] = value
-#define ACTIVITY 0  // It is no port, so synthesis has removed it.
+#define PROBE(name) 0  // It is no port, so synthesis has removed it.
 #elif defined(VERILATED_MODEL)
 #include "verilated_model.h"
 // Verilator spells the second underscore of `cmd__valid` as __05F.
 #define SET(stream, part, value) top.stream##___05F##part = value
 #define GET(stream, part) uint64_t(top.stream##___05F##part)
 #define SET_RESET(value) top.rst = value
-#define ACTIVITY top.activity
+#define PROBE(name) top.name
 #else
 #include "model.h"
 #define SET(stream, part, value) top.p_##stream##____##part.set(value)
 #define GET(stream, part) level(top.p_##stream##____##part).get<uint64_t>()
 #define SET_RESET(value) top.p_rst.set(value)
-#define ACTIVITY level(top.p_activity).get<uint32_t>()
+#define PROBE(name) level(top.p_##name).get<uint32_t>()
 #endif
 
 struct Device : Model {
@@ -39,7 +39,8 @@ struct Device : Model {
       out.o = GET(o, payload);
       out.status_valid = GET(status, valid);
       out.status = GET(status, payload);
-      out.activity = ACTIVITY;
+      out.activity = PROBE(activity);
+      out.broken_assertion = PROBE(assertion);
     });
     return out;
   }

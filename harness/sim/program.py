@@ -58,12 +58,16 @@ class Noise:
 
 @dataclass(frozen=True)
 class Program:
-    """`traced` builds one that writes a waveform. `circuit` is the netlist that it interprets."""
+    """`traced` builds one that writes a waveform. `circuit` is the netlist that it interprets.
+
+    `assertions` describes those of the design, in the order in which the host numbers them.
+    """
 
     path: Path
     noise: Noise = field(default_factory=Noise)
     traced: Callable[[], Path] | None = None
     circuit: bytes = b""
+    assertions: Sequence[str] = ()
 
     def prepare(self, folder: Path, waveform: Path | None) -> Path:
         """Writes the files that a run in `folder` reads, and gives the program to start there."""
