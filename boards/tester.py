@@ -13,7 +13,7 @@ from kyberbench.boards.uart import Receiver, Transmitter, uart_divisor
 from kyberbench.common.interfaces import KemCore
 from kyberbench.common.params import WORD_BITS
 from kyberbench.common.streams.pipeline import delay, register
-from kyberbench.common.streams.storage import memory
+from kyberbench.common.streams.rom import block_rom
 
 TESTER = "tester"
 
@@ -42,7 +42,7 @@ class Tester(wiring.Component):
         m.domains.timed = timed = ClockDomain()
         watch = Stopwatch(self.core)
         m.submodules.stopwatch = DomainRenamer("timed")(watch)
-        m.submodules.identity = identity = memory(8, len(self.identity), "block", self.identity)
+        m.submodules.identity = identity = block_rom(8, self.identity)
         name = identity.read_port()
 
         request, reply = Signal(REQUEST), Signal(REPLY.size)

@@ -30,7 +30,7 @@ class Design:
 
     `signature` builds a core for signature schemes. `area_note` stands beside the area of the KEM
     and of that core, for a design where they hold more than their row measures. `origin` says
-    whose RTL it is.
+    whose RTL it is. A design that is a `variant_of` another stands only in the ablation table.
     """
 
     name: str
@@ -40,6 +40,7 @@ class Design:
     signature: Callable[[], SignatureCore] | None = None
     area_note: str | None = None
     origin: Origin = "authors"
+    variant_of: str | None = None
 
     def __post_init__(self) -> None:
         check_name(self.name)
@@ -50,3 +51,10 @@ class Design:
                 raise ValueError(f"{field} must be a class or function, not the gateware itself")
         if self.multiplier is None and self.kem is None:
             raise ValueError(f"design {self.name!r} needs a multiplier, a KEM or both")
+
+    def variant(self, name: str, summary: str, kem: Callable[[Scheme], KemCore]) -> "Design":
+        """This design with another KEM, which `summary` describes. It is called DESIGN.`name`."""
+        full_name = f"{self.name}.{name}"
+        return Design(
+            name=full_name, summary=summary, kem=kem, origin=self.origin, variant_of=self.name
+        )

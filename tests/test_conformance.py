@@ -8,7 +8,8 @@ from kyberbench.harness.gate import check_kem, check_multiplier
 from kyberbench.harness.model.evidence import busy_intervals
 
 TIMEOUT = 3600
-DESIGNS = [find_design(name) for name in design_names()]
+DESIGNS = [design for design in map(find_design, design_names()) if not design.variant_of]
+VARIANTS = [name for name in design_names() if find_design(name).variant_of]
 KEMS = [design for design in DESIGNS if design.kem]
 # The default run takes the smallest of each package's designs, and `-m slow` the others.
 FAMILIES = {design_entry(design.name).module: design.name for design in reversed(DESIGNS)}
@@ -34,7 +35,8 @@ def test_multiplier_passes_the_gate(name):
         case(design.name, scheme, quick=scheme == ROTATION[number % len(ROTATION)])
         for number, design in enumerate(sorted(KEMS, key=lambda design: design.name not in QUICK))
         for scheme in SCHEMES
-    ],
+    ]
+    + [case(name, "ml-kem-768") for name in VARIANTS],
 )
 def test_kem_passes_the_gate(name, scheme):
     evidence = check_kem(find_design(name).kem(SCHEMES[scheme]), timeout=TIMEOUT)

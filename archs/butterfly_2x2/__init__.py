@@ -1,6 +1,7 @@
 """Bisheh-Niasar, Azarderakhsh and Mozaffari-Kermani: four butterflies, two layers a pass."""
 
 from kyberbench.archs.butterfly_2x2.multiplier import Butterfly2x2Multiplier
+from kyberbench.common.adapters import in_sequenced_kem
 from kyberbench.common.design import Design
 from kyberbench.common.sequenced.kem import SequencedKem
 
@@ -11,3 +12,4 @@ BUTTERFLY_2X2 = Design(
     multiplier=Butterfly2x2Multiplier,
     kem=lambda scheme: SequencedKem(scheme, Butterfly2x2Multiplier, engines=scheme.k),
 )
+SEQUENCED = in_sequenced_kem(BUTTERFLY_2X2)

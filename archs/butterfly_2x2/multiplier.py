@@ -27,7 +27,7 @@ from kyberbench.common.arith.modular import at_least, sub_mod
 from kyberbench.common.interfaces import Convention, InPlaceMultiplier, Operation, coefficients
 from kyberbench.common.params import COEFF_BITS, Q
 from kyberbench.common.streams.pipeline import delay, register, select
-from kyberbench.common.streams.storage import memory
+from kyberbench.common.streams.rom import block_rom
 
 NTT, INTT, PWM = Operation
 REDUCER = K2Reducer()
@@ -145,7 +145,7 @@ class Butterfly2x2Multiplier(InPlaceMultiplier):
         schedule, square = self._schedule, self._square
         inverse, pointwise = schedule.inverse, schedule.pointwise
         table = [[REDUCER.prescale(w) for w in word] for word in passes.twiddle_table()]
-        m.submodules.twiddles = rom = memory(coefficients(3), len(table), "block", table)
+        m.submodules.twiddles = rom = block_rom(coefficients(3), table)
         lookup = rom.read_port()
 
         needed_at = {**OPERANDS_AT, INTT: OPERANDS_AT[INTT] + square.twiddle_lag}

@@ -2,18 +2,19 @@
 
 from kyberbench.archs.ddf.multiplier import DdfMultiplier, pointwise
 from kyberbench.archs.ddf.transform import DdfTransform
+from kyberbench.common.adapters import in_sequenced_kem
 from kyberbench.common.dataflow.kem import DataflowKem
 from kyberbench.common.dataflow.program import Role
 from kyberbench.common.design import Design
 from kyberbench.common.interfaces import KemCore
-from kyberbench.common.keccak.sponge import Sponge
+from kyberbench.common.keccak.counting import CountingSponge
 from kyberbench.common.params import Scheme
 
 
 def _kem(scheme: Scheme) -> KemCore:
     return DataflowKem(
         scheme,
-        sponge=Sponge(),
+        sponge=CountingSponge(),
         transforms={DdfTransform(inverse=role is not Role.FORWARD): [role] for role in Role},
         pointwise=pointwise(),
         style="block",
@@ -27,3 +28,4 @@ DDF = Design(
     multiplier=DdfMultiplier,
     kem=_kem,
 )
+SEQUENCED = in_sequenced_kem(DDF)

@@ -37,8 +37,6 @@ class FalconReader(wiring.Component):
 
     def __init__(self) -> None:
         super().__init__()
-        # The RTL keeps the old name, because the stored results are tied to the RTL's hash.
-        self.malformed.name = "amiss"
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

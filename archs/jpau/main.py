@@ -24,6 +24,7 @@ from kyberbench.archs.jpau.isa import (
 from kyberbench.archs.jpau.mover import BYTE_PORT, BYTE_READ_LATENCY
 from kyberbench.common.signatures import SIGNATURE_COMMAND
 from kyberbench.common.streams.pipeline import delay, register, select
+from kyberbench.common.streams.rom import block_rom
 from kyberbench.common.streams.storage import memory
 
 
@@ -52,14 +53,10 @@ class MainUnit(wiring.Component):
     def __init__(self, program: Sequence[int]) -> None:
         self._program = program
         super().__init__()
-        # The RTL keeps the old name, because the stored results are tied to the RTL's hash.
-        self.set_flag.name = "raised"
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.program = program = memory(
-            INSTRUCTION.size, len(self._program), "block", self._program
-        )
+        m.submodules.program = program = block_rom(INSTRUCTION.size, self._program)
         m.submodules.registers = registers = memory(REGISTER_BITS, REGISTERS, "distributed")
         fetch, write = program.read_port(), registers.write_port()
         counter = Signal.like(fetch.addr)

@@ -39,8 +39,6 @@ class PolynomialControl(wiring.Component):
                 "compare_hit": Out(1),
             }
         )
-        # The RTL keeps the old name, because the stored results are tied to the RTL's hash.
-        self.compare_hit.name = "raised"
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

@@ -11,6 +11,7 @@ from kyberbench.archs.jpau.rings import ELEMENT_BITS, RINGS, TwiddleRows
 from kyberbench.archs.jpau.units import OPERATION, ArithmeticArray, Opcode, elements
 from kyberbench.common.params import COEFF_BITS
 from kyberbench.common.streams.pipeline import delay, register, select, wire
+from kyberbench.common.streams.rom import block_rom
 from kyberbench.common.streams.storage import memory
 
 # Programs address the memory in slots, each the size of a Kyber polynomial. The upper half holds
@@ -77,8 +78,6 @@ class PolynomialDatapath(wiring.Component):
                 "pairs": In(PAIR_PORT),
             }
         )
-        # The RTL keeps the old name, because the stored results are tied to the RTL's hash.
-        self.compare_hit.name = "raised"
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -153,9 +152,7 @@ class PolynomialDatapath(wiring.Component):
                 ),
             ]
             column = [row[lane] for row in self.twiddles.rows]
-            rom = m.submodules[f"twiddles{lane}"] = memory(
-                ELEMENT_BITS, len(column), "block", column
-            )
+            rom = m.submodules[f"twiddles{lane}"] = block_rom(ELEMENT_BITS, column)
             read = rom.read_port()
             m.d.comb += [
                 read.addr.eq(twiddles),

@@ -41,8 +41,6 @@ class Reader(wiring.Component):
 
     def __init__(self) -> None:
         super().__init__()
-        # The RTL keeps the old name, because the stored results are tied to the RTL's hash.
-        self.malformed.name = "amiss"
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth.hdl import Module, Mux
+from amaranth.hdl import Assert, Module, Mux
 from amaranth.lib import wiring
 from amaranth.lib.wiring import Out
 
@@ -20,7 +20,7 @@ def port(depth: int, bits: int) -> wiring.Signature:
 def ram(m: Module, name: str, address: Any, first: Any, second: Any = None) -> Any:
     """Builds a block RAM, and returns the word at `address` a cycle later. Register it before use.
 
-    The `second` write port is ignored while the `first` is writing.
+    The `first` and `second` write ports must never write in the same cycle.
     """
     words = m.submodules[name] = memory(len(first.data), 1 << len(first.addr), "block")
     write, read = words.write_port(), words.read_port()
@@ -30,6 +30,8 @@ def ram(m: Module, name: str, address: Any, first: Any, second: Any = None) -> A
             value = Mux(first.en, value, getattr(second, field))
         m.d.comb += getattr(write, field).eq(value)
     m.d.comb += read.addr.eq(address)
+    if second:
+        m.d.sync += Assert(~(first.en & second.en), f"the RAM `{name}` has one writer at a time")
     return read.data
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from amaranth.hdl import Cat
 
+from kyberbench.common.arith.basecase import Product
 from kyberbench.common.arith.k2red import K2Reducer
 from kyberbench.common.arith.lookup import LookupReducer
 from kyberbench.common.arith.radix4 import RADIX4
@@ -19,12 +20,12 @@ LANES = 4
 WORDS = N // LANES
 
 
-def transform() -> MultipathTransform:
-    return MultipathTransform(RADIX4, K2Reducer(), paths=2)
+def transform(product: Product = RADIX4) -> MultipathTransform:
+    return MultipathTransform(product, K2Reducer(), paths=2)
 
 
-def pointwise() -> Pointwise:
-    return Pointwise(LANES, LookupReducer(), (RADIX4,) * 4)
+def pointwise(product: Product = RADIX4) -> Pointwise:
+    return Pointwise(LANES, LookupReducer(), (product,) * 4)
 
 
 def swap_middle(word: Any) -> Any:

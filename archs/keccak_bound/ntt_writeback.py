@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth.hdl import Cat, Module
+from amaranth.hdl import Assert, Cat, Module
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -13,35 +13,50 @@ from kyberbench.common.control.sequencer import TOKEN_CYCLES, step_signature
 from kyberbench.common.interfaces import coefficients
 from kyberbench.common.streams.pipeline import delay, register
 
-# The RTL keeps the old name, because the stored results are tied to the RTL's hash.
-WRITEBACK_UNIT = "keeper"
-
 _STEP = data.StructLayout({"slot": range(VECTOR_SLOTS), "to_sums": 1, "exports": 1})
 
 
 class NttWriteback(wiring.Component):
-    """Writes each NTT result to a `slot` of the vector memory or, with `to_sums`, of the sums.
+    """Writes one result of the NTT in each step.
 
-    With `exports`, the result also goes to `o`. `due` must be high `lead` cycles before each word
-    of `i`. A step finishes in the first cycle of `due`, so a product that waits for the step reads
-    each word in the cycle after it is written.
+    Step fields:
+    - `slot`: its place in the vector memory or, with `to_sums`, among the sums.
+    - `exports`: send it to `o` too.
+
+    Ports: `announced` must be high `notice_cycles` before each word of `i`. `vector` and `sums`
+    are the memories' write ports.
+
+    Latency: a word is written a cycle after it is on `i`. If the unit `finishes_early`, a step
+    ends in the first cycle of `announced`, so that a product that waits for the step reads each
+    word in the cycle after it is written.
+
+    Limits: a polynomial has no gap, and there is an idle cycle between two. Its step must be
+    active when it is announced.
     """
 
-    lead = TOKEN_CYCLES + Products.reads_at - 2
+    notice_cycles = TOKEN_CYCLES + Products.reads_at - 2
 
     control: In(step_signature(_STEP))
-    due: In(1)
+    announced: In(1)
     i: In(coefficients(LANES))
     vector: Out(polynomial_port(VECTOR_SLOTS))
     sums: Out(polynomial_port(VECTOR_SLOTS))
     o: Out(stream.Signature(coefficients(LANES), always_ready=True))
 
+    def __init__(self, *, finishes_early: bool = True) -> None:
+        self.finishes_early = finishes_early
+        super().__init__()
+
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        begins = self.due & ~delay(m, self.due, 1, reset=True)
-        m.d.comb += self.control.finish.eq(begins)
-        step = delay(m, register(m, self.control.step, enable=begins), self.lead, name="step")
-        writes = delay(m, self.due, self.lead + 1, name="writes", reset=True)
+        begins = self.announced & ~delay(m, self.announced, 1, reset=True)
+        finishes = begins if self.finishes_early else count(m, WORDS, self.announced)[1]
+        m.d.comb += self.control.finish.eq(finishes)
+        m.d.sync += Assert(self.control.active | ~begins, "an NTT's result has a step to write it")
+
+        notice = self.notice_cycles
+        step = delay(m, register(m, self.control.step, enable=begins), notice, name="step")
+        writes = delay(m, self.announced, notice + 1, name="writes", reset=True)
         index, _ = count(m, WORDS, writes)
         word = register(m, self.i, name="word")
         for target, chosen in ((self.vector, ~step.to_sums), (self.sums, step.to_sums)):

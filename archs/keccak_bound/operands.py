@@ -7,7 +7,7 @@ halves side by side, and nothing has to be reordered.
 
 from typing import Any
 
-from amaranth.hdl import Cat, Const, Module, Mux, Signal
+from amaranth.hdl import Assert, Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -19,10 +19,10 @@ from kyberbench.common.codec.decoder import Decoder, FieldKind, Format, noise
 from kyberbench.common.codec.packing import Unpacker
 from kyberbench.common.control.passes import count_words
 from kyberbench.common.control.sequencer import step_signature
+from kyberbench.common.front_end.layout import Layout, Region
+from kyberbench.common.front_end.store import write_signature
 from kyberbench.common.interfaces import coefficients
 from kyberbench.common.params import COEFF_BITS, WORD_BITS, N, Scheme
-from kyberbench.common.shell.layout import Layout, Region
-from kyberbench.common.shell.store import write_signature
 from kyberbench.common.streams.pipeline import delay, register, select
 
 HALF_LANES = LANES // 2
@@ -55,12 +55,21 @@ def ciphertext_copy(layout: Layout, region: Region) -> Region:
 class Operands(wiring.Component):
     """Decodes one polynomial in each step, in 64 cycles with no gap.
 
-    The polynomial goes to `forward`, for the NTT, or to `addend`, to be added to an inverse NTT. An
-    addend is read while `addend_due` is high, and leaves `addend_latency` cycles later with its
-    step's `width`. If the step has `message`, the decompressed message is added to it.
+    Step fields:
+    - `first` and `format`: where its bytes start in the unit's memory, and how they are decoded.
+    - `addend`: send it to `addend`, to be added to an inverse NTT, and not to `forward`.
+    - `message`: add the decompressed message to it.
+    - `width`: what the port `width` shows beside the addend.
 
-    The unit has its own memory, so that no other unit can stall it. It copies the ciphertext and
-    the message from `stored`, the store's write port.
+    Ports: the unit has its own memory, so that no other unit can stall it. `noise` writes to it.
+    It also copies the message from `stored`, the store's write port, and the ciphertext too while
+    `copies_ciphertext` is high. An addend is read while `reads_addend` is high.
+
+    Latency: `latency` cycles from a step's start to `forward`, and `addend_latency` from
+    `reads_addend` to `addend`. A word holds coefficients 2n, 2n + 1, 2n + 128 and 2n + 129.
+
+    Limits: an addend's step must be active before `reads_addend` rises, and noise must not be
+    written while the ciphertext is being copied.
     """
 
     # An address register, then the low half's word, and a cycle later the high half's.
@@ -77,9 +86,10 @@ class Operands(wiring.Component):
             {
                 "control": In(step_signature(step)),
                 "stored": In(write_signature(self.layout.words)),
+                "copies_ciphertext": In(1),
                 "noise": In(port(OPERAND_WORDS, WORD_BITS)),
                 "forward": Out(words),
-                "addend_due": In(1),
+                "reads_addend": In(1),
                 "addend": Out(words),
                 "width": Out(2),
             }
@@ -88,9 +98,11 @@ class Operands(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         step = self.control.step
-        runs = self.control.active & (~step.addend | self.addend_due)
+        runs = self.control.active & (~step.addend | self.reads_addend)
         index = count_words(m, self.control, WORDS, runs)
-        word = fetch(m, "word", self._address(m, runs), self.noise, self._copy(m))
+        has_addend = self.control.active & step.addend
+        m.d.sync += Assert(has_addend | ~self.reads_addend, "an inverse NTT has its addend ready")
+        word = fetch(m, "operands", self._address(m, runs), self.noise, self._copy(m))
 
         halves: list[Any] = []
         for half, name in enumerate(("low", "high")):
@@ -121,8 +133,7 @@ class Operands(wiring.Component):
         step = self.control.step
         # This unpacker gets no data. It runs ahead of the decoders to tell when they need a word.
         lookahead = Unpacker([HALF_LANES * each.bits for each in self.formats])
-        # The RTL keeps the old name, because the stored results are tied to the RTL's hash.
-        m.submodules["scout"] = lookahead
+        m.submodules.lookahead = lookahead
         m.d.comb += [
             lookahead.size.eq(step.format),
             lookahead.take.eq(runs),
@@ -141,7 +152,8 @@ class Operands(wiring.Component):
         """Returns a write port that mirrors the store's writes to the ciphertext."""
         first, end, at = self.layout.c[0].base, self.layout.c[-1].end, self.stored.addr
         copy = port(OPERAND_WORDS, WORD_BITS).create()
-        m.d.sync += copy.en.eq(self.stored.en & at_least(at, first) & ~at_least(at, end))
+        is_inside = at_least(at, first) & ~at_least(at, end)
+        m.d.sync += copy.en.eq(self.stored.en & self.copies_ciphertext & is_inside)
         m.d.comb += [
             copy.addr.eq(register(m, (at - first)[: len(copy.addr)], name="copy_at")),
             copy.data.eq(register(m, self.stored.data, name="copied")),

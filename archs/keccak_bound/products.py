@@ -2,21 +2,22 @@
 
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Mux, Signal
+from amaranth.hdl import Assert, Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from kyberbench.archs.keccak_bound.memories import READ_LATENCY, fetch, port, ram
 from kyberbench.archs.keccak_bound.multiplier import LANES, WORDS, pointwise
+from kyberbench.common.arith.basecase import Product
 from kyberbench.common.arith.modular import add_mod, reduce_once
 from kyberbench.common.codec.packing import Unpacker
 from kyberbench.common.control.passes import count_words
 from kyberbench.common.control.sequencer import step_signature
+from kyberbench.common.front_end import store
+from kyberbench.common.front_end.layout import Layout
 from kyberbench.common.interfaces import coefficients
 from kyberbench.common.params import COEFF_BITS, WORD_BITS
 from kyberbench.common.sampling.rejection import is_reduced
-from kyberbench.common.shell import store
-from kyberbench.common.shell.layout import Layout
 from kyberbench.common.streams.pipeline import delay, register
 
 # Eight polynomials fill one block RAM.
@@ -37,15 +38,22 @@ class Products(wiring.Component):
     - `adds`: add the partial sum number `row`.
     - `ends`: this is the row's last product, so send the sum to `o`.
 
-    The `sums` port can initialise a partial sum while no step is running.
+    Ports: `matrix`, `vector` and `sums` write to the unit's three memories, and `store` reads keys.
+    `unreduced` reports a key's coefficient of q or more, which is reduced all the same.
+
+    Latency: a word leaves `latency` cycles after it is counted, and its operands are read after
+    `reads_at`.
+
+    Limits: `store` must grant every request. `sums` may write only while no partial sum is being
+    kept. A vector entry may still be arriving, if each word is written before it is read.
     """
 
     # Cycles from counting a word to its operands reaching the multiplier.
     _operands_at = 1 + store.READ_LATENCY + Unpacker.latency
     reads_at = _operands_at - READ_LATENCY
 
-    def __init__(self, layout: Layout) -> None:
-        self._pointwise = pointwise()
+    def __init__(self, layout: Layout, product: Product) -> None:
+        self._pointwise = pointwise(product)
         self.latency = self._operands_at + self._pointwise.latency + 1
         step = {
             **dict.fromkeys(["key", "adds", "ends"], 1),
@@ -79,7 +87,11 @@ class Products(wiring.Component):
             return delay(m, Cat(index, slot), cycles, name="address")
 
         entry = fetch(m, "entry", address(step.slot, self.reads_at), self.matrix)
-        factor = fetch(m, "factor", address(step.vector, self.reads_at), self.vector)
+        factor_at, written_at = address(step.vector, self.reads_at), self.vector.addr
+        factor = fetch(m, "factor", factor_at, self.vector)
+        same_entry = self.vector.en & (factor_at[len(index) :] == written_at[len(index) :])
+        overtakes = later(1, self.reads_at) & same_entry & (factor_at >= written_at)
+        m.d.sync += Assert(~overtakes, "a product reads the vector behind the NTT that writes it")
         key, is_key = self._key(m, index), later(step.key, self._operands_at)
         m.d.sync += self.unreduced.eq(is_key & ~Cat(map(is_reduced, key)).all())
         m.d.comb += [
@@ -108,6 +120,7 @@ class Products(wiring.Component):
         step, reads = self.control.step, self.control.active & self.control.step.key
         period = WORD_BITS // (WORD_BITS - LANES * COEFF_BITS)
         m.d.sync += self.store.request.eq(reads & (index % period != period - 1))
+        m.d.sync += Assert(self.store.granted | ~self.store.request, "a key is read with no stall")
         with m.If(self.control.started):
             m.d.sync += self.store.addr.eq(step.first)
         with m.Elif(self.store.request):

@@ -1,13 +1,13 @@
 """The K-PKE schedule of the keccak-bound KEM, whose pipelines never stall.
 
-A task's first step launches a polynomial down a pipeline, and its other steps must be ready when
+A task's first step sends a polynomial down a pipeline, and its other steps must be ready when
 the polynomial arrives. So the first step takes on their dependencies, and waits in their place.
 """
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from kyberbench.archs.keccak_bound.ntt_writeback import WRITEBACK_UNIT
+from kyberbench.archs.keccak_bound.ideas import ALL_IDEAS, Ideas
 from kyberbench.archs.keccak_bound.operands import (
     ciphertext_copy,
     half_words,
@@ -19,12 +19,12 @@ from kyberbench.archs.keccak_bound.results import compressed_widths
 from kyberbench.common.codec.decoder import Format
 from kyberbench.common.control.planner import Programs, plan
 from kyberbench.common.control.tasks import Step
+from kyberbench.common.front_end.layout import Region
+from kyberbench.common.front_end.program import H, KemProgram
+from kyberbench.common.front_end.walk import span
 from kyberbench.common.interfaces import Command
 from kyberbench.common.keccak.functions import RATE_WORDS
 from kyberbench.common.params import COEFF_BITS, Scheme
-from kyberbench.common.shell.layout import Region
-from kyberbench.common.shell.program import H, KemProgram
-from kyberbench.common.shell.walk import span
 
 # Matrix entries that Keccak has time for while decryption runs.
 EARLY_ENTRIES = 5
@@ -33,9 +33,8 @@ Entry = tuple[int, int]
 
 
 class KeccakBoundProgram(KemProgram):
-    hashes_ciphertext_last = True
-
-    def __init__(self, scheme: Scheme, command: Command) -> None:
+    def __init__(self, scheme: Scheme, command: Command, ideas: Ideas = ALL_IDEAS) -> None:
+        self._overlaps_hashing = self.hashes_ciphertext_last = ideas.overlaps_hashing
         self._slots: dict[Entry, int] = {}
         super().__init__(scheme, command)
 
@@ -52,11 +51,13 @@ class KeccakBoundProgram(KemProgram):
         # Lines 8-11, 16 and 20: sample s, transform it and store it.
         for j in range(k):
             self._transform(self._sample_noise(eta, j), j, export=at.s[j])
-        # Lines 18 and 19: t = A s + e.
+        # Lines 3-7, 18 and 19: t = A s + e.
         for i in range(k):
             # s and t share a packer, so the first row must end one product after s does.
             columns = [*range(1, k), 0] if i == 0 else range(k)
-            self._launch(self._row([((i, j), j) for j in columns], i), self.encoded(at.t[i]))
+            self._add_without_stalls(
+                self._row([((i, j), j) for j in columns], i), self.encoded(at.t[i])
+            )
 
     def encrypt(self) -> None:
         """K-PKE.Encrypt (FIPS 203, algorithm 14)."""
@@ -64,10 +65,11 @@ class KeccakBoundProgram(KemProgram):
         # Lines 9-12 and 18: sample y and transform it.
         for j in range(k):
             self._transform(self._sample_noise(self.scheme.eta1, j), j)
-        # Line 21: v is first, as it needs no matrix and reads t before the writer compares.
+        # Lines 2, 17, 20, 21 and 23: v is first, as it needs no matrix and reads t before the
+        # writer compares.
         noise = self._sample_noise(eta2, 2 * k)
         self._invert(self._row(list(zip(at.t, range(k), strict=True))), noise, at.v)
-        # Line 19: u, a row at a time.
+        # Lines 4-8, 13-16, 19 and 22: u, a row at a time.
         for i in range(k):
             row = self._row([((j, i), j) for j in range(k)])
             self._invert(row, self._sample_noise(eta2, k + i), at.u[i])
@@ -75,11 +77,12 @@ class KeccakBoundProgram(KemProgram):
     def decrypt(self) -> None:
         """K-PKE.Decrypt (FIPS 203, algorithm 15). Keccak meanwhile samples for re-encryption."""
         k, at = self.scheme.k, self.at
-        for n in range(min(EARLY_ENTRIES, k * k)):
+        for n in range(min(EARLY_ENTRIES, k * k) if self._overlaps_hashing else 0):
             self._sample_entry((n % k, n // k))
+        # Lines 3 and 6: decode u and transform it.
         for j, u in enumerate(at.u):
             self._transform(self._ciphertext(u), j)
-        # Line 6, negated: s u - v. Compression to one bit ignores the sign.
+        # Lines 4-7, with w negated: s u - v. Compression to one bit ignores the sign.
         row = self._row(list(zip(at.s, range(k), strict=True)))
         self._invert(row, self._ciphertext(at.v), at.message)
 
@@ -92,7 +95,9 @@ class KeccakBoundProgram(KemProgram):
 
     def pieces(self, region: Region) -> list[Region]:
         """Splits t[0] into blocks, so that H(ek), which encapsulation waits for, starts early."""
-        if self.command is not Command.ENCAPS or region != self.at.t[0]:
+        if not (
+            self._overlaps_hashing and self.command is Command.ENCAPS and region == self.at.t[0]
+        ):
             return [region]
         rate = RATE_WORDS[H]
         return [
@@ -127,8 +132,8 @@ class KeccakBoundProgram(KemProgram):
         self, operand: Step, slot: int, *, to_sums: bool = False, export: Region | None = None
     ) -> None:
         fields = {"slot": slot, "to_sums": to_sums, "exports": export is not None}
-        writeback = Step(WRITEBACK_UNIT, fields, writes=[("sum" if to_sums else "vector", slot)])
-        self._launch(operand, writeback, *([self.encoded(export)] if export else []))
+        writeback = Step("writeback", fields, writes=[("sum" if to_sums else "vector", slot)])
+        self._add_without_stalls(operand, writeback, *([self.encoded(export)] if export else []))
 
     def _row(self, factors: Sequence[tuple[Entry | Region, int]], sum: int | None = None) -> Step:
         """Schedules all but a row's last product, which it returns. `sum` is a sum to add to."""
@@ -156,18 +161,18 @@ class KeccakBoundProgram(KemProgram):
         width = compressed_widths(self.scheme).index(to.bits)
         fields = {**addend.fields, "addend": 1, "message": len(message), "width": width}
         addend = replace(addend, fields=fields, reads=[*addend.reads, *message])
-        self._launch(row, addend, self.encoded(to))
+        self._add_without_stalls(row, addend, self.encoded(to))
 
-    def _launch(self, launch: Step, *followers: Step) -> None:
+    def _add_without_stalls(self, first: Step, *followers: Step) -> None:
         """Adds a task whose first step also waits for all that its `followers` depend on."""
-        reads, writes = list(launch.reads), list(launch.writes)
+        reads, writes = list(first.reads), list(first.writes)
         for step in followers:
             if step.unit == "writer":
                 reads.append(self._last_written())
             else:
                 reads += step.reads
                 writes += step.writes
-        self.add(replace(launch, reads=reads, writes=writes), *followers)
+        self.add(replace(first, reads=reads, writes=writes), *followers)
 
     def _last_written(self) -> Hashable:
         """The last thing written from the host or sponge. After it, nothing delays the writer."""

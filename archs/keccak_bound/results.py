@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth.hdl import Cat, Const, Module, Mux, Signal
+from amaranth.hdl import Assert, Cat, Const, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -11,10 +11,10 @@ from kyberbench.archs.keccak_bound.operands import HALF_LANES, half_words
 from kyberbench.common.arith.modular import add_mod
 from kyberbench.common.codec.encoder import Encoder
 from kyberbench.common.codec.packing import Packer
+from kyberbench.common.front_end.layout import Layout
+from kyberbench.common.front_end.writer import Writer
 from kyberbench.common.interfaces import coefficients
 from kyberbench.common.params import COEFF_BITS, WORD_BITS, Scheme
-from kyberbench.common.shell.layout import Layout
-from kyberbench.common.shell.writer import Writer
 from kyberbench.common.streams.pipeline import delay, one_of, register, select
 
 
@@ -25,8 +25,13 @@ def compressed_widths(scheme: Scheme) -> list[int]:
 class Encoders(wiring.Component):
     """Packs a `key` polynomial uncompressed, or compresses `inverted` + `addend` to `width`.
 
-    In the second case both halves of the polynomial arrive side by side, and their encoded words
-    alternate on `o`.
+    Ports: `inverted` and `width` count while `addend` is valid. Both halves of such a polynomial
+    arrive side by side, and their encoded words alternate on `o`.
+
+    Latency: three cycles from the key word that completes an output word. A compressed word takes
+    `Encoder.latency` + 2, and one more in the high half.
+
+    Limits: `o` can't stall, and only one polynomial may be leaving at a time.
     """
 
     def __init__(self, scheme: Scheme) -> None:
@@ -58,6 +63,7 @@ class Encoders(wiring.Component):
             ]
             sources.append(encoder.o)
         m.d.sync += self.o.valid.eq(Cat(each.valid for each in sources).any())
+        m.d.sync += Assert(sum(each.valid for each in sources) <= 1, "the encoders take turns")
         word = one_of((each.valid, each.payload) for each in sources)
         m.d.comb += self.o.payload.eq(register(m, word, name="word"))
         return m

@@ -12,8 +12,8 @@ from kyberbench.archs.keccak_bound.operands import OPERAND_WORDS
 from kyberbench.archs.keccak_bound.products import MATRIX_SLOTS, polynomial_port
 from kyberbench.common.codec.decoder import UNIFORM, Decoder
 from kyberbench.common.control.sequencer import step_signature
+from kyberbench.common.front_end.walk import span_layout, walk
 from kyberbench.common.params import WORD_BITS
-from kyberbench.common.shell.walk import span_layout, walk
 from kyberbench.common.streams.pipeline import delay, register
 
 _STEP = data.StructLayout({**span_layout(OPERAND_WORDS), "uniform": 1, "slot": range(MATRIX_SLOTS)})
@@ -24,11 +24,19 @@ class Sampler(wiring.Component):
 
     Noise stays in bytes because those leave the sponge in 16 cycles. Decoding would stall it for
     64.
+
+    Ports: `i` and `stop` go to the sponge. `matrix` and `noise` are write ports of the memories of
+    `Products` and `Operands`.
+
+    Latency: noise takes a cycle a word, and a matrix entry a cycle for four candidates. The last
+    word is written two cycles after the step's end at most.
+
+    Limits: none on the number of candidates. `i` may pause at any time.
     """
 
     control: In(step_signature(_STEP))
     i: In(stream.Signature(WORD_BITS))
-    last: In(1)
+    stop: Out(1)
     noise: Out(port(OPERAND_WORDS, WORD_BITS))
     matrix: Out(polynomial_port(MATRIX_SLOTS))
 
@@ -45,30 +53,20 @@ class Sampler(wiring.Component):
             self.noise.data.eq(register(m, self.i.payload, name="word")),
         ]
 
-        # Either can come first: the polynomial's last coefficient, or the output's last word.
-        complete, exhausted = Signal(), Signal()
-        samples = active & step.uniform
-        takes = samples & ~exhausted & (complete | decoder.i.ready)
         m.d.comb += [
-            decoder.enable.eq(samples & ~complete),
-            decoder.i.valid.eq(self.i.valid & ~exhausted),
+            decoder.enable.eq(active & step.uniform),
+            decoder.i.valid.eq(self.i.valid),
             decoder.i.payload.eq(self.i.payload),
-            self.i.ready.eq(copies | takes),
-            self.control.finish.eq((copies & self.i.valid & is_last) | (complete & exhausted)),
+            self.i.ready.eq(copies | decoder.i.ready),
+            self.stop.eq(decoder.surplus),
+            self.control.finish.eq((copies & self.i.valid & is_last) | decoder.surplus),
         ]
-        with m.If(complete & exhausted):
-            m.d.sync += [complete.eq(0), exhausted.eq(0)]
-        with m.Else():
-            m.d.sync += [
-                complete.eq(complete | decoder.done),
-                exhausted.eq(exhausted | (takes & self.i.valid & self.last)),
-            ]
 
         index = Signal(range(WORDS))
         m.d.sync += index.eq(index + decoder.o.valid)
         m.d.comb += [
             self.matrix.en.eq(decoder.o.valid),
-            self.matrix.addr.eq(Cat(index, delay(m, step.slot, 1, name="slot"))),
+            self.matrix.addr.eq(Cat(index, delay(m, step.slot, 2, name="slot"))),
             self.matrix.data.eq(decoder.o.payload),
         ]
         return m

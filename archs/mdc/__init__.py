@@ -1,22 +1,26 @@
 """Ni et al. (HPKA): one multipath delay commutator for both transforms."""
 
+from functools import partial
+
 from kyberbench.archs.mdc.multiplier import MdcMultiplier, pointwise
 from kyberbench.archs.mdc.transform import MdcTransform
+from kyberbench.common.adapters import in_sequenced_kem
 from kyberbench.common.dataflow.kem import DataflowKem
 from kyberbench.common.dataflow.program import Role
 from kyberbench.common.design import Design
 from kyberbench.common.interfaces import KemCore
 from kyberbench.common.keccak.buffered import BufferedSponge
 from kyberbench.common.params import Scheme
+from kyberbench.common.streams.storage import Style
 
 
-def _kem(scheme: Scheme) -> KemCore:
+def _kem(scheme: Scheme, style: Style) -> KemCore:
     return DataflowKem(
         scheme,
         sponge=BufferedSponge(),
         transforms={MdcTransform(): Role},
         pointwise=pointwise(),
-        style="distributed",
+        style=style,
     )
 
 
@@ -25,5 +29,13 @@ MDC = Design(
     summary="a multipath delay commutator with multipliers made of LUTs (Ni et al., HPKA)",
     origin="rebuild",
     multiplier=MdcMultiplier,
-    kem=_kem,
+    kem=partial(_kem, style="distributed"),
 )
+# Its multiplier has no large memory, so that is `mdc`'s.
+MDC_BRAM = Design(
+    name="mdc-bram",
+    summary="the datapath of mdc, with its large memories in block RAM",
+    origin="rebuild",
+    kem=partial(_kem, style="block"),
+)
+SEQUENCED = in_sequenced_kem(MDC)

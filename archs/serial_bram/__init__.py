@@ -3,6 +3,7 @@
 from functools import partial
 
 from kyberbench.archs.serial_bram.multiplier import SerialBramMultiplier
+from kyberbench.common.adapters import in_sequenced_kem
 from kyberbench.common.design import Design
 from kyberbench.common.sequenced.kem import SequencedKem
 
@@ -19,3 +20,4 @@ def _design(butterflies: int) -> Design:
 
 
 SERIAL_BRAM_1, SERIAL_BRAM_4, SERIAL_BRAM_16 = map(_design, (1, 4, 16))
+SEQUENCED_4, SEQUENCED_16 = map(in_sequenced_kem, (SERIAL_BRAM_4, SERIAL_BRAM_16))

@@ -22,7 +22,7 @@ from kyberbench.common.arith.butterfly import Butterfly, Mode
 from kyberbench.common.arith.dadda import DaddaReducer
 from kyberbench.common.interfaces import Convention, InPlaceMultiplier, Operation, coefficients
 from kyberbench.common.streams.pipeline import delay, register
-from kyberbench.common.streams.storage import memory
+from kyberbench.common.streams.rom import block_rom
 
 SIZES = (1, 4, 16)
 
@@ -38,7 +38,7 @@ class SerialBramMultiplier(InPlaceMultiplier):
             op: (5 if op is Operation.PWM else 7) * 128 // butterflies + 12 for op in Operation
         }
         super().__init__(
-            Convention(lanes=2 if butterflies == 1 else 4),
+            Convention(lanes=max(butterflies, 2)),
             read_latency=Banks.read_latency,
             background_io=True,
         )
@@ -79,9 +79,7 @@ class SerialBramMultiplier(InPlaceMultiplier):
             self.done.eq(control(schedule.last, written_at - 1)),
         ]
 
-        m.submodules.twiddles = rom = memory(
-            coefficients(layout.columns), len(words := layout.twiddle_rom()), "block", words
-        )
+        m.submodules.twiddles = rom = block_rom(coefficients(layout.columns), layout.twiddle_rom())
         lookup = rom.read_port()
         m.d.comb += lookup.addr.eq(delay(m, schedule.twiddle_addr, operands_at - 2))
         twiddles = register(m, lookup.data, name="twiddles")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from kyberbench.common.adapters.in_place import InPlaceAdapter
 from kyberbench.common.adapters.streaming import StreamingAdapter
+from kyberbench.common.design import Design
 from kyberbench.common.interfaces import InPlaceMultiplier, KemCore, Multiplier, StreamingMultiplier
 from kyberbench.common.params import Scheme
 from kyberbench.common.sequenced.addresses import fits_directly
@@ -24,6 +25,13 @@ def kem_around(
         return SequencedKem(scheme, lambda: adapt(multiplier()), engines=min(engines, scheme.k))
 
     return build
+
+
+def in_sequenced_kem(design: Design) -> Design:
+    """The variant that has one of the design's multipliers in the KEM that all of them fit."""
+    assert design.multiplier
+    summary = "one of its multipliers in the sequenced KEM"
+    return design.variant("sequenced", summary, kem_around(design.multiplier))
 
 
 def adapt(multiplier: Multiplier) -> InPlaceMultiplier:

@@ -55,7 +55,7 @@ def _order(tasks: Sequence[Task], dependencies: Mapping[Step, Dependencies]) -> 
             start = max(start, earliest(step))
             end = max(start + step.cycles, end + _HANDOVER)
             result[step] = start, end
-            start += step.lead
+            start += step.latency
         return result
 
     def is_ready(task: Task) -> bool:
@@ -91,8 +91,8 @@ def _synchronise(tasks: Sequence[Task], dependencies: Mapping[Step, Dependencies
                 # their leading and trailing steps in the same order.
                 if position[leader] > last_leader:
                     last_leader = position[leader]
-                    programs[leader.unit][last_leader].fields["leads"] = 1
-                    instruction.fields["trails"] = 1
+                    programs[leader.unit][last_leader].fields["reports_vacated"] = 1
+                    instruction.fields["fills_vacated"] = 1
                     ended |= at_start[leader]
                 else:
                     after.append(leader)

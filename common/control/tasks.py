@@ -13,8 +13,8 @@ class Step:
     `reads` and `writes` name the buffers that it uses. `overwrites` names a buffer that it may
     write word by word behind the step that last reads it, instead of waiting for that step to end.
 
-    `cycles` and `lead` (the cycles before its first output) are estimates. They affect the order of
-    tasks, and never correctness.
+    `cycles` and `latency` (the cycles before its first output) are estimates. They affect the order
+    of tasks, and never correctness.
     """
 
     unit: str
@@ -23,7 +23,7 @@ class Step:
     reads: Collection[Hashable] = ()
     writes: Collection[Hashable] = ()
     overwrites: Hashable | None = None
-    lead: int = 4
+    latency: int = 4
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,16 +12,19 @@ from kyberbench.common.dataflow.producers import Producer
 from kyberbench.common.dataflow.products import Products
 from kyberbench.common.dataflow.program import DataflowProgram, Role, StageConfig
 from kyberbench.common.dataflow.stage import TransformStage
+from kyberbench.common.front_end.core import FrontEnd
+from kyberbench.common.front_end.program import encoded_widths, sampled_formats, stored_formats
 from kyberbench.common.interfaces import KemCore
 from kyberbench.common.params import N, Scheme
 from kyberbench.common.pipelined.parts import Pointwise, Transform
-from kyberbench.common.shell.core import Shell
-from kyberbench.common.shell.program import encoded_widths, sampled_formats, stored_formats
 from kyberbench.common.streams.join import decouple_if_distributed, share
 from kyberbench.common.streams.storage import Style
+from kyberbench.common.streams.width import split_words
 
 # The depth of the sampler's FIFO. It lets the matrix be sampled while the vector is transformed.
 SAMPLED_POLYNOMIALS = 4
+# A fifth of the candidates is rejected, so a sampler only as wide as two lanes would starve them.
+SAMPLER_LANES = 4
 
 
 class DataflowKem(KemCore):
@@ -32,8 +35,8 @@ class DataflowKem(KemCore):
               | ^ '-----------> decoder -'      '-> adder <---------'
         o <---' '-------------- encoder <------------'
 
-    `transforms` maps each transform to the roles that it serves. All words have as many lanes as
-    the pointwise multiplier. `style` selects the RAM type of every large memory.
+    `transforms` maps each transform to the roles that it serves. After the sampler, words have as
+    many lanes as the pointwise multiplier. `style` selects the RAM type of every large memory.
     """
 
     def __init__(
@@ -53,9 +56,9 @@ class DataflowKem(KemCore):
         m = Module()
         scheme, lanes, style = self.scheme, self._pointwise.lanes, self._style
         configs = list(self._configs.values())
-        shell = Shell(m, self, self._sponge, style)
-        depth = SAMPLED_POLYNOMIALS * N // lanes
-        sampler = Producer(sampled_formats(scheme), lanes, depth, style, noise=True)
+        front_end = FrontEnd(m, self, self._sponge, style)
+        depth = SAMPLED_POLYNOMIALS * N // SAMPLER_LANES
+        sampler = Producer(sampled_formats(scheme), SAMPLER_LANES, depth, style, noise=True)
         decoder = Producer(stored_formats(scheme), lanes, 16, "distributed")
         stages = [
             TransformStage(transform, config.operations, len(config.sources), lanes, style)
@@ -64,7 +67,7 @@ class DataflowKem(KemCore):
         products, adder = Products(self._pointwise, scheme.k, style), Adder(len(stages), lanes)
         m.submodules.encoder = encoder = Encoder(lanes, encoded_widths(scheme))
         units = {"sampler": sampler, "decoder": decoder, "products": products, "adder": adder}
-        shell.run(
+        front_end.run(
             units | {f"stage{n}": stage for n, stage in enumerate(stages)},
             lambda command: DataflowProgram(scheme, command, configs),
         )
@@ -79,20 +82,19 @@ class DataflowKem(KemCore):
                 consumers[name].append(port)
             to_products = [products.transformed] if Role.FORWARD in config.roles else []
             share(m, decouple_if_distributed(m, stage.o, style), [result, *to_products])
-        for name, source in (("sampled", sampler), ("decoded", decoder), ("row", products)):
-            share(m, decouple_if_distributed(m, source.o, style), consumers[name])
-        wiring.connect(m, shell.fetcher.decoder, decoder.i)
-        wiring.connect(m, decouple_if_distributed(m, sampler.noise, style), adder.noise)
+        sampled, noise = (split_words(m, each, lanes) for each in (sampler.o, sampler.noise))
+        for name, source in (("sampled", sampled), ("decoded", decoder.o), ("row", products.o)):
+            share(m, decouple_if_distributed(m, source, style), consumers[name])
+        wiring.connect(m, front_end.fetcher.decoder, decoder.i)
+        wiring.connect(m, decouple_if_distributed(m, noise, style), adder.noise)
         wiring.connect(m, adder.o, encoder.i)
-        wiring.connect(m, encoder.o, shell.writer.encoder)
+        wiring.connect(m, encoder.o, front_end.writer.encoder)
+        wiring.connect(m, front_end.squeezed, sampler.i)
         m.d.comb += [
-            sampler.i.payload.eq(shell.sponge.o.payload),
-            sampler.i.valid.eq(shell.sponge.o.valid),
-            shell.sampler_ready.eq(sampler.i.ready),
-            shell.sponge.stop.eq(sampler.stop),
-            shell.unreduced.eq(decoder.unreduced),
-            encoder.width.eq(shell.writer.width),
-            adder.encoder_awaits.eq(shell.writer.awaits_encoder),
+            front_end.stop.eq(sampler.stop),
+            front_end.unreduced.eq(decoder.unreduced),
+            encoder.width.eq(front_end.writer.width),
+            adder.encoder_awaits.eq(front_end.writer.awaits_encoder),
             self.activity.sampler.eq(sampler.working),
             self.activity.multiplier.eq(Cat(products.busy, *(each.busy for each in stages)).any()),
         ]

@@ -6,10 +6,10 @@ from enum import Enum, auto
 
 from kyberbench.common.control.planner import Programs, plan
 from kyberbench.common.control.tasks import Step
+from kyberbench.common.front_end.layout import Region
+from kyberbench.common.front_end.program import KemProgram, Source, sampled_formats, stored_formats
 from kyberbench.common.interfaces import Command, Operation
 from kyberbench.common.params import Scheme
-from kyberbench.common.shell.layout import Region
-from kyberbench.common.shell.program import KemProgram, Source, sampled_formats, stored_formats
 
 
 class Role(Enum):
@@ -65,9 +65,11 @@ class DataflowProgram(KemProgram):
         for j in range(k):
             copy = self._product({"fresh": 1, "keep": 1, "ends": 1})
             self.add(copy, *self._add_and_store(self.at.s[j], "row"))
-        # Lines 12-15 and 17-19, a row at a time: t = A s + e.
+        # Lines 3-7, 12-15 and 17-19, a row at a time: t = A s + e. The noise is a row ahead.
+        self._transform(self.noise(eta, k))
         for i in range(k):
-            self._transform(self.noise(eta, k + i))
+            if i < k - 1:
+                self._transform(self.noise(eta, k + i + 1))
             row = self._row([self.matrix(i, j) for j in range(k)], fresh=False, keep=i < k - 1)
             self.add(*row, *self._add_and_store(self.at.t[i], "row", stage=forward))
 
@@ -77,10 +79,11 @@ class DataflowProgram(KemProgram):
         # Lines 9-12 and 18: sample y and transform it.
         for j in range(k):
             self._transform(self.noise(self.scheme.eta1, j))
-        # Line 21: v comes first, as its row needs no hashing and checks the key before any output.
+        # Lines 2, 17, 20, 21 and 23: v comes first, as its row needs no hashing and checks the key
+        # before any output.
         row = self._row(list(map(self.stored, at.t)), fresh=True, keep=True)
         self._invert(row, Role.INVERSE_V, at.v, noise=2 * k, plus=at.message)
-        # Line 19: u, a row at a time.
+        # Lines 4-8, 13-16, 19 and 22: u, a row at a time.
         for i in range(k):
             row = self._row([self.matrix(j, i) for j in range(k)], fresh=False, keep=i < k - 1)
             self._invert(row, Role.INVERSE_U, at.u[i], noise=k + i)
@@ -88,10 +91,11 @@ class DataflowProgram(KemProgram):
     def decrypt(self) -> None:
         """K-PKE.Decrypt (FIPS 203, algorithm 15)."""
         at = self.at
+        # Lines 3 and 6: decode u and transform it.
         for u in at.u:
             self._transform(self.stored(u))
         row = self._row(list(map(self.stored, at.s)), fresh=True, keep=False)
-        # Line 6, negated: s u - v. Compression to one bit ignores the sign.
+        # Lines 4-7, with w negated: s u - v. Compress_1 ignores the sign.
         self._invert(row, Role.INVERSE_V, at.message, plus=at.v)
 
     def _stage(self, role: Role) -> int:

@@ -28,6 +28,8 @@ _BLOCK = data.ArrayLayout(LANE_BITS, MAX_RATE_WORDS)
 _BLOCK_INFO = data.StructLayout(
     {"final": 1, "function": Function, "squeeze": MESSAGE_WORD["squeeze"].shape}
 )
+# `last` marks the final word of an unbounded output that `_has_enough_output` has ended.
+_OUTPUT_WORD = data.StructLayout({"data": LANE_BITS, "last": 1})
 
 
 class InputBlock(wiring.Component):
@@ -84,13 +86,10 @@ class BufferedSponge(wiring.Component):
 
     Latency: a block takes 24 cycles and a message two more, as long as the consumer keeps up. A
     block is XORed into the result of the preceding round, where it lengthens no path through it.
-
-    If `_has_enough_output` ends an unbounded output, `last` is high with the final word.
     """
 
     i: In(stream.Signature(MESSAGE_WORD))
     o: Out(stream.Signature(LANE_BITS))
-    last: Out(1)
     stop: In(1)
     permuting: Out(1)
 
@@ -102,7 +101,8 @@ class BufferedSponge(wiring.Component):
         copy, clear, draining, enough = Signal(), Signal(), Signal(), Signal()
         rate, unbounded = last_lane(about.function) + 1, about.squeeze == UNBOUNDED
         more = register(m, unbounded | (about.squeeze > rate), name="more")
-        ends = self.stop | enough
+        abandons = self._abandons()
+        ends = abandons | enough
 
         with m.FSM():
             with m.State("clear"):
@@ -124,7 +124,7 @@ class BufferedSponge(wiring.Component):
                     m.next = "squeeze"
             with m.State("squeeze"):
                 m.d.comb += copy.eq(~draining)
-                with m.If(self.stop | (copy & ~more)):
+                with m.If(abandons | (copy & ~more)):
                     m.d.comb += clear.eq(1)
                     m.next = "load"
                 with m.Elif(copy):
@@ -147,6 +147,18 @@ class BufferedSponge(wiring.Component):
         words = Mux(more, rate, about.squeeze)
         m.d.comb += draining.eq(self._drain(m, squeezed, copy, words, enough))
         return m
+
+    def _abandons(self) -> Any:
+        """Returns a pulse that ends the output at once, and drops the words that are waiting."""
+        return self.stop
+
+    def _deliver(self, m: Module, words: Any) -> None:
+        """Drives `o` from a stream of `_OUTPUT_WORD`."""
+        m.d.comb += [
+            self.o.payload.eq(words.payload.data),
+            self.o.valid.eq(words.valid),
+            words.ready.eq(self.o.ready),
+        ]
 
     def _has_enough_output(self, m: Module, block: Any, fresh: Any) -> Any:
         """Returns a pulse that makes `block` the last of an unbounded output.
@@ -178,10 +190,10 @@ class BufferedSponge(wiring.Component):
 
     def _drain(self, m: Module, lanes: list[Any], start: Any, words: Any, enough: Any) -> Signal:
         """Sends the first `words` of `lanes` to `o`, and returns whether it is still sending."""
-        output = Fifo(LANE_BITS + 1, 16, in_flight=2, style="distributed")
+        output = Fifo(_OUTPUT_WORD, 16, in_flight=2, style="distributed")
         m.submodules.output = output
         lane, left = Signal(range(MAX_RATE_WORDS)), Signal(range(MAX_RATE_WORDS + 1))
-        draining, closes = Signal(), Signal()
+        draining, closes, abandons = Signal(), Signal(), self._abandons()
         reads = draining & output.room
         with m.If(enough):
             m.d.sync += closes.eq(1)
@@ -189,18 +201,16 @@ class BufferedSponge(wiring.Component):
             m.d.sync += [draining.eq(1), closes.eq(0), lane.eq(0), left.eq(words)]
         with m.If(reads):
             m.d.sync += [draining.eq(left != 1), lane.eq(lane + 1), left.eq(left - 1)]
-        with m.If(self.stop):
+        with m.If(abandons):
             m.d.sync += draining.eq(0)
 
-        reading = delay(m, reads & ~self.stop, 1, reset=True)
+        reading = delay(m, reads & ~abandons, 1, reset=True)
         chosen = select(register(m, lane, name="read_lane"), lanes)
         is_last = delay(m, closes & (left == 1), 2, name="is_last")
         m.d.comb += [
-            output.i.valid.eq(delay(m, reading & ~self.stop, 1, reset=True)),
+            output.i.valid.eq(delay(m, reading & ~abandons, 1, reset=True)),
             output.i.payload.eq(Cat(register(m, chosen, name="squeezed"), is_last)),
-            output.flush.eq(self.stop),
-            Cat(self.o.payload, self.last).eq(output.o.payload),
-            self.o.valid.eq(output.o.valid),
-            output.o.ready.eq(self.o.ready),
+            output.flush.eq(abandons),
         ]
+        self._deliver(m, output.o)
         return draining

@@ -7,8 +7,11 @@ from amaranth.hdl import Cat, Module
 from amaranth.lib import wiring
 
 from kyberbench.common.codec.encoder import Encoder
-from kyberbench.common.interfaces import InPlaceMultiplier, KemCore
-from kyberbench.common.keccak.sponge import Sponge
+from kyberbench.common.front_end.core import FrontEnd
+from kyberbench.common.front_end.program import encoded_widths
+from kyberbench.common.interfaces import InPlaceMultiplier, KemCore, Operation
+from kyberbench.common.keccak.buffered import BufferedSponge
+from kyberbench.common.keccak.counting import CountingSponge
 from kyberbench.common.params import Scheme
 from kyberbench.common.sequenced.addresses import MAX_LANES, AddressMap, fits_directly
 from kyberbench.common.sequenced.engine import Engine
@@ -16,9 +19,12 @@ from kyberbench.common.sequenced.loader import Loader
 from kyberbench.common.sequenced.operands import MAX_CODEC_LANES, Operands
 from kyberbench.common.sequenced.program import EngineSpec, SequencedProgram
 from kyberbench.common.sequenced.unloader import Unloader
-from kyberbench.common.shell.core import Shell
-from kyberbench.common.shell.program import encoded_widths
+from kyberbench.common.streams.join import share
 from kyberbench.common.streams.width import Narrower
+
+# What a matrix entry takes from a sponge that doesn't count candidates. Arithmetic that is slower
+# than this gains nothing from the count, and would only pay for its logic.
+UNCOUNTED_ENTRY_CYCLES = 140
 
 
 class SequencedKem(KemCore):
@@ -53,36 +59,32 @@ class SequencedKem(KemCore):
         lanes, addresses = model.convention.lanes, AddressMap(model.convention)
         codec_lanes = min(lanes, MAX_CODEC_LANES)
 
-        shell = Shell(m, self, Sponge(), "block")
+        entry_cycles = (model.expected_cycles[Operation.PWM] + model.convention.words) / count
+        sponge = CountingSponge() if entry_cycles < UNCOUNTED_ENTRY_CYCLES else BufferedSponge()
+        front_end = FrontEnd(m, self, sponge, "block")
         operands, loader = Operands(self.scheme, lanes), Loader(count, addresses)
         unloader = Unloader(count, addresses, model.read_latency, self.scheme.k + 1, spec.scales)
         engines = {f"engine{n}": Engine(each) for n, each in enumerate(self._multipliers)}
         m.submodules.narrower = narrower = Narrower(lanes, codec_lanes)
         m.submodules.encoder = encoder = Encoder(codec_lanes, encoded_widths(self.scheme))
-        shell.run(
+        front_end.run(
             {"operands": operands, "loader": loader, "unloader": unloader, **engines},
             lambda command: SequencedProgram(self.scheme, command, spec),
         )
 
-        wiring.connect(m, shell.fetcher.decoder, operands.stored)
+        wiring.connect(m, front_end.fetcher.decoder, operands.stored)
         wiring.connect(m, unloader.loader, loader.result)
         wiring.connect(m, unloader.encoder, narrower.i)
         wiring.connect(m, narrower.o, encoder.i)
-        wiring.connect(m, encoder.o, shell.writer.encoder)
-        for source, sink in (
-            (shell.sponge.o, operands.squeezed),
-            (operands.o, loader.operand),
-            (operands.o, unloader.operand),
-        ):
-            m.d.comb += [sink.payload.eq(source.payload), sink.valid.eq(source.valid)]
+        wiring.connect(m, encoder.o, front_end.writer.encoder)
+        wiring.connect(m, front_end.squeezed, operands.squeezed)
+        share(m, operands.o, [loader.operand, unloader.operand])
         m.d.comb += [
-            shell.sampler_ready.eq(operands.squeezed.ready),
-            shell.sponge.stop.eq(operands.stop),
-            shell.unreduced.eq(operands.unreduced),
-            operands.o.ready.eq(loader.operand.ready | unloader.operand.ready),
-            encoder.width.eq(shell.writer.width),
+            front_end.stop.eq(operands.stop),
+            front_end.unreduced.eq(operands.unreduced),
+            encoder.width.eq(front_end.writer.width),
             loader.vacated.eq(unloader.vacated),
-            unloader.encoder_awaits.eq(shell.writer.awaits_encoder),
+            unloader.encoder_awaits.eq(front_end.writer.awaits_encoder),
             unloader.loader_awaits.eq(loader.awaits_result),
             self.activity.sampler.eq(operands.sampling),
             self.activity.multiplier.eq(Cat(e.control.active for e in engines.values()).any()),

@@ -16,13 +16,13 @@ from kyberbench.common.streams.pipeline import register
 class Loader(wiring.Component):
     """Fills a multiplier's slot from the operand FIFO or, with `result`, from the unloader.
 
-    A step with `trails` refills a slot that is still being read: it takes one word for each that
-    the unloader reports as `vacated`. `awaits_result` tells the unloader that it may begin.
+    A step with `fills_vacated` refills a slot that is still being read: it takes one word for each
+    that the unloader reports as `vacated`. `awaits_result` tells the unloader that it may begin.
     """
 
     def __init__(self, engines: int, addresses: AddressMap) -> None:
         self.engines, self.addresses, self.words = engines, addresses, addresses.convention.words
-        fields = {"engine": range(engines), "slot": 1, "result": 1, "trails": 1}
+        fields = {"engine": range(engines), "slot": 1, "result": 1, "fills_vacated": 1}
         step = data.StructLayout(fields | addresses.step_fields)
         word = coefficients(addresses.convention.lanes)
         super().__init__(
@@ -44,7 +44,7 @@ class Loader(wiring.Component):
         step = self.control.step
         vacant, has_vacant = Signal(range(2 * self.engines * self.words + 1)), Signal()
         takes = self.operand.ready & self.operand.valid
-        fills = takes & step.trails
+        fills = takes & step.fills_vacated
         with m.If(self.vacated != fills):
             m.d.sync += vacant.eq(vacant + Mux(self.vacated, 1, -1))
         m.d.sync += has_vacant.eq(self.vacated | (vacant[1:] != 0) | (has_vacant & ~fills))
@@ -54,7 +54,9 @@ class Loader(wiring.Component):
         word = Mux(self.result.valid, self.result.payload, self.operand.payload)
         m.d.sync += self.en.eq(Cat(arrives & (step.engine == n) for n in range(self.engines)))
         m.d.comb += [
-            self.operand.ready.eq(self.control.active & ~step.result & (has_vacant | ~step.trails)),
+            self.operand.ready.eq(
+                self.control.active & ~step.result & (has_vacant | ~step.fills_vacated)
+            ),
             self.awaits_result.eq(self.control.started & step.result),
             self.slot.eq(register(m, step.slot, name="slot")),
             self.addr.eq(register(m, self.addresses.lookup(m, index, step), name="addr")),

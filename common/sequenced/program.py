@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from kyberbench.common.control.tasks import Step
+from kyberbench.common.front_end.layout import Region
+from kyberbench.common.front_end.program import KemProgram, Source
 from kyberbench.common.interfaces import Command, Convention, Operation
 from kyberbench.common.params import N, Q, Scheme
 from kyberbench.common.sequenced.addresses import AddressMap
-from kyberbench.common.sequenced.operands import MAX_CODEC_LANES, operand_formats
-from kyberbench.common.shell.layout import Region
-from kyberbench.common.shell.program import KemProgram, Source
+from kyberbench.common.sequenced.operands import MAX_CODEC_LANES, decoder_specs
 
 NTT, INTT, PWM = Operation
 
@@ -78,11 +78,11 @@ class SequencedProgram(KemProgram):
             # Slots alternate, so that one loads while the other is transformed; slot 0 is last.
             slot = Slot(i % engines, (k - 1 - i) // engines % 2)
             self._unload(self._transform(self.noise(eta, k + i), slot), to=Sum(i))
-        # Lines 8-11, 16 and 18: sample and transform s, then t = A s + e.
+        # Lines 3-11, 16 and 18-20: sample and transform s, then t = A s + e.
         for i, product in self._multiply(
             rows, self.matrix, lambda j: self.noise(eta, j), onto_sums=True, keep=self.at.s
         ):
-            self._unload(product, Sum(i), to=self.at.t[i])
+            self._export(product, Sum(i), to=self.at.t[i], through=Sum(i))
 
     def encrypt(self) -> None:
         """K-PKE.Encrypt (FIPS 203, algorithm 14). Rows below k give u, and row k gives v."""
@@ -91,7 +91,8 @@ class SequencedProgram(KemProgram):
         def entry(i: int, j: int) -> Source:
             return self.stored(at.t[j]) if i == k else self.matrix(j, i)
 
-        # v's row comes first: it needs no hashing, and it checks the key before any output.
+        # Lines 2-12 and 18, and the products of lines 19 and 21. v's row comes first: it needs no
+        # hashing, and it checks the key before any output.
         products = self._multiply(
             [k, *range(k)], entry, lambda j: self.noise(self.scheme.eta1, j), entry_first=True
         )
@@ -131,11 +132,12 @@ class SequencedProgram(KemProgram):
     def decrypt(self) -> None:
         """K-PKE.Decrypt (FIPS 203, algorithm 15)."""
         at = self.at
+        # Lines 3, 5 and 6: the product of s with the transformed u.
         for _, product in self._multiply(
             [0], lambda _, j: self.stored(at.s[j]), lambda j: self.stored(at.u[j])
         ):
             inverse = self._invert(product, Sum(0), product.slot)
-            # Line 6, negated: s u - v. Compression to one bit ignores the sign.
+            # Lines 4-7, with w negated: s u - v. Compress_1 ignores the sign.
             self._unload(inverse, self.stored(at.v), to=at.message)
 
     def _multiply(
@@ -162,7 +164,7 @@ class SequencedProgram(KemProgram):
             for j in columns:
                 transformed = self._transform(vector(j), Slot(j % engines, 1))
                 if keep:
-                    self._unload(transformed, to=keep[j])
+                    self._export(transformed, None, to=keep[j], through=Sum(k))
             for i in rows:
                 for j in columns:
                     slot = Slot(j % engines, 0)
@@ -182,6 +184,14 @@ class SequencedProgram(KemProgram):
         self._unload(product, total, to=slot)
         return self._run(INTT, slot)
 
+    def _export(self, x: Result, y: Sum | None, *, to: Region, through: Sum) -> None:
+        """Stores x + y. If the encoder is narrower than the port, the slot doesn't wait for it."""
+        if self._words < self._codec_cycles:
+            self._unload(x, y, to=through)
+            self._unload(through, to=to)
+        else:
+            self._unload(x, y, to=to)
+
     def _run(self, operation: Operation, slot: Slot) -> Result:
         alone = self.spec.background_io and operation is not PWM
         busy = [slot] if alone else [Slot(slot.engine, number) for number in (0, 1)]
@@ -190,9 +200,14 @@ class SequencedProgram(KemProgram):
         return Result(slot, operation)
 
     def _decode(self, source: Source) -> list[Step]:
-        format = operand_formats(self.scheme).index(source.format)
-        fields = {"format": format, "sampled": int(source.is_sampled)}
-        return [source.step, Step("operands", fields, self._codec_cycles, writes=source.claims)]
+        specs = decoder_specs(self.scheme, self.spec.convention.lanes)
+        decoder = next(spec for spec in specs if source.format in spec.formats)
+        fields = {
+            "decoder": specs.index(decoder),
+            "format": decoder.formats.index(source.format),
+            "sampled": int(source.is_sampled),
+        }
+        return [source.step, Step("operands", fields, N // decoder.lanes, writes=source.claims)]
 
     def _order(self, transformed: bool) -> dict[str, int]:
         """The fields that choose a step's address table, if there are two."""

@@ -26,8 +26,8 @@ class Unloader(wiring.Component):
     - the result goes back to that sum, to the encoder, or to the loader.
 
     A word can't stall once it is read, so a step that feeds the encoder or the loader first waits
-    for a pulse on `encoder_awaits` or `loader_awaits`. A step with `leads` pulses `vacated` for
-    each word that it has read, so that the loader can refill the slot behind it.
+    for a pulse on `encoder_awaits` or `loader_awaits`. A step with `reports_vacated` pulses
+    `vacated` for each word that it has read, so that the loader can refill the slot behind it.
     """
 
     def __init__(
@@ -49,7 +49,7 @@ class Unloader(wiring.Component):
             "to_sum",
             "to_encoder",
             "to_loader",
-            "leads",
+            "reports_vacated",
         )
         step = data.StructLayout(
             {
@@ -86,7 +86,7 @@ class Unloader(wiring.Component):
         index = count_words(m, self.control, self.words, reads)
         m.d.sync += [
             self.en.eq(Cat(reads & step.x_slot & (step.engine == n) for n in range(self.engines))),
-            self.vacated.eq(reads & step.leads),
+            self.vacated.eq(reads & step.reports_vacated),
         ]
         m.d.comb += [
             self.operand.ready.eq(may_read & step.y_operand),

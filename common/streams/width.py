@@ -3,7 +3,7 @@
 from typing import Any
 
 from amaranth.hdl import Cat, Module, Mux, Signal
-from amaranth.lib import stream, wiring
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from kyberbench.common.interfaces import coefficients
@@ -57,3 +57,27 @@ class Narrower(_Converter):
             pending.eq(Mux(self.i.valid, -1, pending[1:])),
         ]
         m.d.comb += [self.o.valid.eq(pending[0]), self.o.payload.eq(rest)]
+
+
+def split_words(m: Module, source: Any, lanes: int) -> Any:
+    """Returns a stream of `source`'s words in parts of `lanes`, low lanes first. It can stall.
+
+    Unless the words have that size already, it adds a cycle of latency.
+    """
+    layout = source.payload.shape()
+    if layout.length == lanes:
+        return source
+    parts = stream.Signature(data.ArrayLayout(layout.elem_shape, lanes)).create(path=("part",))
+    rest, pending = Signal(layout.size, reset_less=True), Signal(layout.length // lanes)
+    advances = parts.ready | ~parts.valid
+    m.d.comb += [
+        parts.valid.eq(pending[0]),
+        parts.payload.eq(rest),
+        source.ready.eq(advances & ~pending[1]),
+    ]
+    with m.If(advances):
+        m.d.sync += [
+            rest.eq(Mux(pending[1], rest[parts.payload.shape().size :], source.payload)),
+            pending.eq(Mux(pending[1], pending[1:], source.valid.replicate(len(pending)))),
+        ]
+    return parts

@@ -20,5 +20,8 @@ def compare(first: Path, second: Path) -> None:
     Lists the points that were added, removed or changed, and tells a change in fmax from seed
     noise where each side has three seeds or more.
     """
-    studies = [Study(read_records(folder), read_settings(folder)) for folder in (first, second)]
+    studies = [
+        Study(read_records(folder), read_settings(folder), with_variants=True)
+        for folder in (first, second)
+    ]
     click.echo(describe(*studies), nl=False)

@@ -127,7 +127,10 @@ def report(
     changed = outdated(files) | {page: new for page, new in refreshed.items() if new != texts[page]}
     if not check:
         save(changed)
-        click.echo(study_tables(tables or (*HEADLINE_TABLES, "ranking", "board"), study), nl=False)
+        click.echo(
+            study_tables(tables or (*HEADLINE_TABLES, "ranking", "ablation", "board"), study),
+            nl=False,
+        )
     elif changed:
         names = sorted(map(str, changed), key=lambda name: (Path(name) not in texts, len(name)))
         more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""

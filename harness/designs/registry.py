@@ -4,13 +4,15 @@ import re
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
+from typing import Any
 
-from kyberbench.common.design import Design, Origin
+from kyberbench.common.design import Design
 from kyberbench.harness.designs.python_file import NEIGHBOURS, describe, load_python
 from kyberbench.harness.model.errors import InputError, unknown_name
 from kyberbench.harness.model.names import natural_key
 from kyberbench.harness.model.plugins import load_plugin, only_entry, those_that_load
 from kyberbench.harness.model.points import LEVELS, Level
+from kyberbench.harness.model.records import Variant
 
 DESIGN_GROUP = "kyberbench.archs"
 FILE_ARGUMENT = re.compile(r"(.*?\.(?:py|toml))(?::(.+))?", re.IGNORECASE | re.DOTALL)
@@ -140,8 +142,11 @@ def levels_of(name: str) -> list[Level]:
     return [level for level in LEVELS if getattr(design, level)]
 
 
-def origin_of(name: str) -> Origin | None:
+def provenance(name: str) -> dict[str, Any]:
+    """The fields of a record that say whose design it is, and of which it is a variant."""
     try:
-        return find_design(name).origin
+        design = find_design(name)
     except InputError:
-        return None
+        return {}
+    variant = Variant(of=design.variant_of, change=design.summary) if design.variant_of else None
+    return {"origin": design.origin, "variant": variant}

@@ -37,6 +37,13 @@ COMMANDS = ("keygen", "encaps", "decaps", "decaps_resident")
 EXCHANGE = ("keygen", "encaps", "decaps_resident")
 
 
+class Variant(Model):
+    """Which design this one is a variant `of`, and the `change` that makes it one."""
+
+    of: str
+    change: str
+
+
 class Record(Model):
     """A point as far as it got. `area` includes `wrapper`; `seeds` lists those asked for.
 
@@ -59,6 +66,7 @@ class Record(Model):
     reason: str | None = None
     timeout: PositiveFloat | None = None
     origin: Origin | None = None
+    variant: Variant | None = None
     rtl_hash: str | None = None
     shared_rtl_hash: str | None = None
     tools: dict[str, str] = {}

@@ -97,4 +97,4 @@ def study_tables(names: Sequence[str], study: Study) -> str:
 def terminal_tables(
     names: Sequence[str], records: Sequence[Record], settings: ReportSettings | None = None
 ) -> str:
-    return study_tables(names, Study(records, settings))
+    return study_tables(names, Study(records, settings, with_variants=True))

@@ -42,6 +42,8 @@ class Study:
     `_record` and its footnotes, `_notes`. Designs are ranked by `_area`, which is called
     `_area_name`: that is ENS, unless their target has an area of its own. A row that is not ok,
     or whose core lacks anything or serves several schemes, has `_competes` false.
+
+    Records of `variants` are kept apart, unless the study is made `with_variants`.
     """
 
     def __init__(
@@ -50,9 +52,13 @@ class Study:
         settings: ReportSettings | None = None,
         published: Sequence[Published] = (),
         boards: Sequence[BoardRecord] = (),
+        *,
+        with_variants: bool = False,
     ) -> None:
-        settings = settings or ReportSettings()
-        self.records = sorted(records, key=_order)
+        self._settings = settings = settings or ReportSettings()
+        records = sorted(records, key=_order)
+        self.records = [each for each in records if with_variants or not each.variant]
+        self.variants = [each for each in records if each.variant and not with_variants]
         self.figures = figures_of(self.records)
         self.columns: dict[str, Column] = {c.name: c for c in (*OTHER_COLUMNS, *self.figures)}
         self.tool_differences = tool_differences(self.records)
@@ -61,6 +67,10 @@ class Study:
         self.weights = settings.weights
         self.published = [*published, *settings.published]
         self.stale = frozenset(settings.stale)
+
+    @cached_property
+    def with_variants(self) -> "Study":
+        return Study([*self.records, *self.variants], self._settings, with_variants=True)
 
     def label(self, record: Record) -> Row:
         """The cells that say which point a row belongs to."""

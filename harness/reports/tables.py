@@ -9,7 +9,7 @@ import pandas as pd
 from kyberbench.harness.model.errors import InputError, unknown_name
 from kyberbench.harness.model.figures import Column
 from kyberbench.harness.model.points import LEVELS, Level
-from kyberbench.harness.reports import beside, fidelity, ranking, rows, sensitivity
+from kyberbench.harness.reports import ablation, beside, fidelity, ranking, rows, sensitivity
 from kyberbench.harness.reports.columns import Row, filled, rows_of, table_of
 from kyberbench.harness.reports.conformance import conformance_rows
 from kyberbench.harness.reports.study import Study
@@ -124,6 +124,14 @@ TABLES: dict[str, Callable[[Study], Table]] = {
         sensitivity.sensitivity_rows,
         "level scheme measure design area area_time rank rival ratio stale",
         note=lambda study: sensitivity.NOTE.format(weights=study.weights),
+    ),
+    "ablation": _of_rows(
+        "Each variant beside its whole design",
+        ablation.ablation_rows,
+        "design variant scheme keygen_cycles encaps_cycles decaps_resident_cycles lut ff dsp bram"
+        f" target change ens_cycles {' '.join(ablation.RATIOS)} status stale",
+        details="change ens_cycles",
+        note=lambda study: ablation.NOTE.format(weights=study.weights),
     ),
     "fidelity": _of_rows(
         "Simulated cycles over the papers'",

@@ -94,7 +94,9 @@ def webpage(study: Study, plots: Mapping[str, bytes]) -> str:
             for group, members in groups(study.points).items()
         ],
     }
-    tables = (TABLES[name](study) for name in ("ranking", "sensitivity", "published", "board"))
+    tables = (
+        TABLES[name](study) for name in ("ranking", "sensitivity", "ablation", "published", "board")
+    )
     sections = {
         table.title: [(*layout(view), numeric(view)) for view in table.views()] for table in tables
     }

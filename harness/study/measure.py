@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from kyberbench.harness.designs.core import Core
-from kyberbench.harness.designs.registry import origin_of
+from kyberbench.harness.designs.registry import provenance
 from kyberbench.harness.engine.runner import Runner
 from kyberbench.harness.model.errors import InputError, JobFailure, ToolError
 from kyberbench.harness.model.evidence import GATE_VERSION
@@ -49,13 +49,13 @@ class GateResult:
             level=workload.level,
             scheme=workload.scheme,
             target=target,
-            origin=origin_of(workload.design),
             rtl_hash=elaborated.built.rtl_hash if elaborated else None,
             area_note=elaborated.area_note if elaborated and workload.scheme else None,
             tools=tool_versions(),
             options={"gate_version": GATE_VERSION, **setup.options},
             part=setup.part,
             seeds=list(setup.seeds),
+            **provenance(workload.design),
             **fields,
         )
 

@@ -66,5 +66,5 @@ def test_an_overwrite_trails_the_only_reader_without_a_token():
     read = Step("a", {}, 64, reads=["x"])
     write = Step("b", {}, 64, writes=["x"], overwrites="x")
     programs = plan([Task((read,)), Task((write,))])
-    assert programs["a"][0].fields == {"leads": 1}
-    assert (programs["b"][0].fields, programs["b"][0].waits) == ({"trails": 1}, set())
+    assert programs["a"][0].fields == {"reports_vacated": 1}
+    assert (programs["b"][0].fields, programs["b"][0].waits) == ({"fills_vacated": 1}, set())

@@ -5,9 +5,10 @@ import pytest
 from amaranth.hdl import Module
 from amaranth.lib import stream
 
+from kyberbench.common.interfaces import coefficients
 from kyberbench.common.streams.fifo import Fifo
 from kyberbench.common.streams.join import decouple
-from kyberbench.common.streams.width import Narrower, Widener
+from kyberbench.common.streams.width import Narrower, Widener, split_words
 
 
 @pytest.mark.parametrize(("depth", "in_flight"), [(16, 0), (16, 2), (16, 9), (12, 2)])
@@ -78,3 +79,23 @@ def test_converters_keep_the_order(simulate, build, lanes, gap):
         assert got == values
 
     simulate(converter, bench)
+
+
+def test_split_words_gives_every_part_in_order_and_can_keep_up(simulate):
+    m, rng = Module(), random.Random(0)
+    source = stream.Signature(coefficients(4)).create()
+    parts = split_words(m, source, 2)
+
+    async def bench(ctx):
+        sent, got = 0, []
+        for cycle in range(400):
+            ctx.set(source.payload, range(sent, sent + 4))
+            ctx.set(source.valid, cycle > 300 or rng.random() < 0.4)
+            ctx.set(parts.ready, cycle > 300 or rng.random() < 0.6)
+            assert ctx.get(parts.valid) or cycle < 303
+            sent += 4 * ctx.get(source.valid & source.ready)
+            got += list(ctx.get(parts.payload)) * ctx.get(parts.valid & parts.ready)
+            await ctx.tick()
+        assert got == list(range(len(got))) and sent - 4 <= len(got)
+
+    simulate(m, bench)

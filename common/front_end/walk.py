@@ -4,7 +4,7 @@ from typing import Any
 
 from amaranth.hdl import Module, Signal
 
-from kyberbench.common.shell.layout import Region
+from kyberbench.common.front_end.layout import Region
 
 
 def span_layout(words: int) -> dict[str, Any]:

@@ -7,11 +7,11 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from kyberbench.common.control.sequencer import step_signature
+from kyberbench.common.front_end.layout import Layout
+from kyberbench.common.front_end.store import READ_LATENCY, read_signature
+from kyberbench.common.front_end.walk import span_layout, walk
 from kyberbench.common.keccak.functions import MESSAGE_WORD, Function
 from kyberbench.common.params import WORD_BITS
-from kyberbench.common.shell.layout import Layout
-from kyberbench.common.shell.store import READ_LATENCY, read_signature
-from kyberbench.common.shell.walk import span_layout, walk
 from kyberbench.common.streams.fifo import Fifo
 from kyberbench.common.streams.pipeline import delay
 
@@ -23,7 +23,8 @@ class _Reader(wiring.Component):
     """The base of the units that stream a region out of the store.
 
     A step with `rejectable` names the shared key, but reads the rejection key if `rejected` is
-    high. Only the address differs, so the timing is the same.
+    high. Only the address differs, so the timing is the same. While `yields` is high, the unit
+    leaves the store to readers of a lower priority.
     """
 
     def __init__(self, layout: Layout, fields: dict[str, Any], ports: dict[str, Any]) -> None:
@@ -34,6 +35,7 @@ class _Reader(wiring.Component):
                 "control": In(step_signature(step)),
                 "store": Out(read_signature(layout.words)),
                 "rejected": In(1),
+                "yields": In(1),
                 **ports,
             }
         )
@@ -46,7 +48,7 @@ class _Reader(wiring.Component):
         swap = Signal(reset_less=True)
         m.d.sync += swap.eq(self.control.step.rejectable & self.rejected)
         m.d.comb += [
-            self.store.request.eq(self.control.active & fifo.room),
+            self.store.request.eq(self.control.active & fifo.room & ~self.yields),
             self.store.addr.eq(address ^ Mux(swap, self.to_rejection, 0)),
             fifo.i.valid.eq(delay(m, reads, READ_LATENCY, reset=True)),
         ]

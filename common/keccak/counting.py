@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth.hdl import Module, Signal
+from amaranth.hdl import Const, Module, Signal
 
 from kyberbench.common.arith.modular import at_least
 from kyberbench.common.keccak.buffered import BufferedSponge
@@ -18,8 +18,28 @@ class CountingSponge(BufferedSponge):
     """Ends an unbounded output with the block that brings its count of valid candidates to 256.
 
     The sampler would need some 25 cycles to report that, which wastes a permutation for each entry.
-    Counting here takes five. An undercount can only add a block, which the sampler drops.
+    Counting here takes five. An undercount can only add a block, which is dropped.
+
+    The ports are a `Sponge`'s. The consumer must take an unbounded output until it has 256 valid
+    candidates, and then pulse `stop`. It sees no word of the next message before that.
     """
+
+    def _abandons(self) -> Any:
+        return Const(0)
+
+    def _deliver(self, m: Module, words: Any) -> None:
+        # Either can come first: the consumer's `stop`, or the output's last word.
+        stopped, hidden = Signal(), Signal()
+        takes_last = words.valid & words.ready & words.payload.last
+        m.d.sync += [
+            hidden.eq(hidden ^ self.stop ^ takes_last),
+            stopped.eq((stopped | (self.stop & ~hidden)) & ~takes_last),
+        ]
+        m.d.comb += [
+            self.o.payload.eq(words.payload.data),
+            self.o.valid.eq(words.valid & ~hidden),
+            words.ready.eq(stopped | (self.o.ready & ~hidden)),
+        ]
 
     def _has_enough_output(self, m: Module, block: Any, fresh: Any) -> Any:
         tops = (block[at + _LOW_BITS :][:_TOP_BITS] for at in range(0, len(block), COEFF_BITS))

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Signal
+from amaranth.hdl import Assert, Cat, Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from kyberbench.common.control.sequencer import step_signature
+from kyberbench.common.front_end.layout import Layout
+from kyberbench.common.front_end.store import READ_LATENCY, read_signature, write_signature
+from kyberbench.common.front_end.walk import span_layout, walk
 from kyberbench.common.params import WORD_BITS
-from kyberbench.common.shell.layout import Layout
-from kyberbench.common.shell.store import READ_LATENCY, read_signature, write_signature
-from kyberbench.common.shell.walk import span_layout, walk
 from kyberbench.common.streams.pipeline import delay, one_of, register
 
 # Words are compared this many bits at a time, to keep the logic shallow.
@@ -51,6 +51,8 @@ class Writer(wiring.Component):
         step, active = self.control.step, self.control.active
         sources = [(step.host, self.host), (step.digest, self.digest), (step.encoder, self.encoder)]
         arrives = active & one_of((chosen, source.valid) for chosen, source in sources)
+        takes_encoder = active & step.encoder
+        m.d.sync += Assert(takes_encoder | ~self.encoder.valid, "an encoded word has its writer")
         address = register(m, self._address(m, arrives), name="target")
         word = register(m, one_of((c, source.payload) for c, source in sources), name="word")
         m.d.comb += [

@@ -7,23 +7,24 @@ from amaranth.hdl import Module, Mux, Signal
 from amaranth.lib import wiring
 
 from kyberbench.common.control.sequencer import run_units
+from kyberbench.common.front_end.layout import Layout
+from kyberbench.common.front_end.program import KemProgram
+from kyberbench.common.front_end.readers import Fetcher, Hasher
+from kyberbench.common.front_end.store import Store
+from kyberbench.common.front_end.writer import Writer
 from kyberbench.common.interfaces import Command, KemCore, Status
-from kyberbench.common.shell.layout import Layout
-from kyberbench.common.shell.program import KemProgram
-from kyberbench.common.shell.readers import Fetcher, Hasher
-from kyberbench.common.shell.store import Store
-from kyberbench.common.shell.writer import Writer
+from kyberbench.common.streams.join import share
 from kyberbench.common.streams.pipeline import register
 from kyberbench.common.streams.storage import Style
 
 
-class Shell:
+class FrontEnd:
     """Builds the byte store, hasher, fetcher, writer and sponge into `m`, behind `core`'s ports.
 
-    The arithmetic reads bytes from `sponge.o` (driving `sampler_ready`) and `fetcher.decoder`,
-    writes them to `writer.encoder`, and reports a key coefficient of q or more on `unreduced`. It
-    may also read the store directly, through `ports`. Only the writer's comparisons have a higher
-    priority.
+    The arithmetic reads bytes from `squeezed` and `fetcher.decoder`, and writes them to
+    `writer.encoder`. It ends an unbounded output of the sponge with `stop`, and reports a key
+    coefficient of q or more on `unreduced`. It may also read the store directly, through `ports`.
+    Only the writer's comparisons have a higher priority.
 
     A command with a bad or missing key runs to its end like any other, with its output dropped.
     """
@@ -41,9 +42,11 @@ class Shell:
         self._m, self._core = m, core
         layout = Layout(core.scheme)
         self.hasher, self.fetcher, self.writer = Hasher(layout), Fetcher(layout), writer(layout)
-        self.sampler_ready, self.unreduced = Signal(), Signal()
+        self.squeezed = sponge.o.signature.create(path=("squeezed",))
+        self.stop, self.unreduced = sponge.stop, Signal()
         self.command = register(m, core.cmd.payload, name="command", enable=core.cmd.ready)
-        m.submodules.sponge = self.sponge = sponge
+        self.decapsulates = self.command.as_value().matches(Command.DECAPS, Command.DECAPS_RESIDENT)
+        m.submodules.sponge = sponge
         readers = self.writer.read, *ports, self.hasher.store, self.fetcher.store
         m.submodules.store = store = Store(layout.words, len(readers), store_style)
 
@@ -53,15 +56,13 @@ class Shell:
         wiring.connect(m, self.hasher.o, sponge.i)
         wiring.connect(m, wiring.flipped(core.i), self.writer.host)
         wiring.connect(m, self.fetcher.host, wiring.flipped(core.o))
-        m.d.comb += [
-            self.writer.digest.payload.eq(sponge.o.payload),
-            self.writer.digest.valid.eq(sponge.o.valid),
-            sponge.o.ready.eq(self.writer.digest.ready | self.sampler_ready),
-            core.activity.keccak.eq(sponge.permuting),
-        ]
+        share(m, sponge.o, [self.writer.digest, self.squeezed])
+        m.d.comb += core.activity.keccak.eq(sponge.permuting)
+        # Decryption is waiting for c and s, while the hashes beside it are not needed until later.
+        m.d.sync += self.hasher.yields.eq(self.decapsulates & self.fetcher.store.request)
 
     def run(self, units: Mapping[str, Any], program: Callable[[Command], KemProgram]) -> None:
-        """Runs each command's program on the shell's units and the arithmetic's."""
+        """Runs each command's program on these units and the arithmetic's."""
         m, core, command = self._m, self._core, self.command
         start, resident, rejected, failed = (
             Signal(name=name) for name in ("start", "resident", "rejected", "failed")

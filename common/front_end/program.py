@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from kyberbench.common.codec.decoder import MESSAGE, PLAIN, UNIFORM, FieldKind, Format, noise
 from kyberbench.common.control.planner import Programs, plan
 from kyberbench.common.control.tasks import Step, Task
+from kyberbench.common.front_end.layout import Layout, Region
+from kyberbench.common.front_end.walk import span
 from kyberbench.common.interfaces import Command
 from kyberbench.common.keccak.functions import RATE_WORDS, UNBOUNDED, Function
 from kyberbench.common.keccak.permutation import ROUNDS
 from kyberbench.common.params import COEFF_BITS, WORD_BYTES, Scheme, poly_bytes
-from kyberbench.common.shell.layout import Layout, Region
-from kyberbench.common.shell.walk import span
 
 H, G, J = Function.SHA3_256, Function.SHA3_512, Function.SHAKE256
 
@@ -92,8 +92,10 @@ class KemProgram(ABC):
         at = self.at
         self._receive(at.random_seed, at.z)
         rank = (self.scheme.k,) if self.scheme.fips else ()
+        # Algorithm 13, line 1: (rho, sigma) = G(d || k).
         self._hash(G, [at.random_seed], [at.rho, at.noise_seed], suffix=rank)
         self.generate()
+        # Line 3: dk holds s, ek, H(ek) and z.
         self._hash(H, at.ek, [at.ek_hash])
         self._send(*at.dk)
 
@@ -105,6 +107,7 @@ class KemProgram(ABC):
         else:
             self._receive(at.random_seed, *at.ek)
             self._hash(H, [at.random_seed], [at.message])
+        # Lines 1 and 2: (K, r) = G(m || H(ek)), and then c.
         self._hash(H, at.ek, [at.ek_hash])
         self._hash(G, [at.message, at.ek_hash], [at.key, at.noise_seed])
         self.encrypt()
@@ -131,6 +134,7 @@ class KemProgram(ABC):
         self.encrypt()
         if self.hashes_ciphertext_last:
             self._hash_ciphertext()
+        # Lines 9-12: reading K gives the rejection key if the comparison has failed.
         if self.scheme.fips:
             self._send(at.key)
         else:
@@ -234,7 +238,7 @@ class KemProgram(ABC):
         choice, reads = self._key_selection(region)
         rate, ends = RATE_WORDS[function], squeeze is not None
         fields = {**span(region, ends), **choice, "function": function}
-        lead = cycles = region.words * (ROUNDS + rate) // rate
+        latency = cycles = region.words * (ROUNDS + rate) // rate
         if squeeze is not None:
             fields |= {
                 "ends": 1,
@@ -243,6 +247,6 @@ class KemProgram(ABC):
                 "squeeze": squeeze,
             }
             words = squeeze or _UNIFORM_WORDS
-            lead += ROUNDS
+            latency += ROUNDS
             cycles += -(-words // rate) * ROUNDS + words
-        return Step("hasher", fields, cycles, reads, ["message"], lead=lead)
+        return Step("hasher", fields, cycles, reads, ["message"], latency=latency)

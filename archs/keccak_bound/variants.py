@@ -1,0 +1,45 @@
+"""keccak-bound without one of its ideas, for the ablation table."""
+
+from functools import partial
+
+from kyberbench.archs.keccak_bound import KECCAK_BOUND
+from kyberbench.archs.keccak_bound.ideas import Ideas
+from kyberbench.archs.keccak_bound.kem import KeccakBoundKem
+from kyberbench.archs.keccak_bound.multiplier import pointwise, transform
+from kyberbench.common.adapters import in_sequenced_kem
+from kyberbench.common.arith import basecase
+from kyberbench.common.dataflow.kem import DataflowKem
+from kyberbench.common.dataflow.program import Role
+from kyberbench.common.design import Design
+from kyberbench.common.interfaces import KemCore
+from kyberbench.common.keccak.buffered import BufferedSponge
+from kyberbench.common.keccak.counting import CountingSponge
+from kyberbench.common.keccak.sponge import Sponge
+from kyberbench.common.params import Scheme
+
+
+def _with(name: str, summary: str, ideas: Ideas) -> Design:
+    return KECCAK_BOUND.variant(name, summary, partial(KeccakBoundKem, ideas=ideas))
+
+
+def _dataflow_kem(scheme: Scheme) -> KemCore:
+    return DataflowKem(
+        scheme,
+        sponge=CountingSponge(),
+        transforms={transform(): Role},
+        pointwise=pointwise(),
+        style="block",
+    )
+
+
+UNCOUNTED = _with("uncounted", "the sponge counts no candidates", Ideas(sponge=BufferedSponge))
+UNBUFFERED = _with("unbuffered", "the sponge has no buffers and no count", Ideas(sponge=Sponge))
+PLAIN_ORDER = _with(
+    "plain-order", "hashes run in the standard's order", Ideas(overlaps_hashing=False)
+)
+UNCHAINED = _with("unchained", "a product waits for a whole NTT", Ideas(chains_steps=False))
+DSP = _with("dsp", "the multipliers are DSPs", Ideas(product=basecase.DSP))
+DATAFLOW = KECCAK_BOUND.variant(
+    "dataflow", "its sponge and arithmetic in the dataflow KEM", _dataflow_kem
+)
+SEQUENCED = in_sequenced_kem(KECCAK_BOUND)

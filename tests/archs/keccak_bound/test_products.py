@@ -1,0 +1,62 @@
+import random
+
+import pytest
+from kyber_py.polynomials.polynomials import PolynomialRing
+
+from kyberbench.archs.keccak_bound.products import Products
+from kyberbench.common.arith.basecase import DSP
+from kyberbench.common.front_end.layout import Layout
+from kyberbench.common.front_end.store import READ_LATENCY
+from kyberbench.common.params import SCHEMES, N, Q
+
+RING, LAYOUT = PolynomialRing(), Layout(SCHEMES["ml-kem-512"])
+
+
+def steps(unit, *fields):
+    control, cycles = unit.control, []
+    for step in fields:
+        cycles += [[(control.step, step), (control.active, 0)]]
+        cycles += [[(control.active, 1), (control.started, 1)], *[[(control.started, 0)]] * 63]
+    return cycles + [[(control.active, 0)]] * (unit.latency + 1)
+
+
+def test_a_row_of_a_matrix_entry_and_a_key_is_added_to_its_sum(replay, pack):
+    unit, rng = Products(LAYOUT, DSP), random.Random(0)
+    entry, factor, start = (rng.choices(range(Q), k=N) for _ in range(3))
+    key = [*rng.choices(range(Q), k=N - 1), Q + 5]
+    cycles = [[(unit.store.granted, 1)] for _ in range(65)]
+    for port, slot, values in (
+        (unit.matrix, 5, entry),
+        (unit.vector, 1, factor),
+        (unit.sums, 2, start),
+    ):
+        for n, word in enumerate(pack(values, 12, 48)):
+            cycles[n] += [(port.en, 1), (port.addr, 64 * slot + n), (port.data, word)]
+        cycles[64].append((port.en, 0))
+    both = {"vector": 1, "row": 2, "adds": 1}
+    row = steps(unit, both | {"slot": 5}, both | {"key": 1, "first": 48, "ends": 1})
+    cycles += map(list, row)
+    # The key's step starts in cycle 131, and asks for three words in every four cycles.
+    asked = [132 + n for n in range(64) if n % 4 != 3]
+    for cycle, word in zip(asked, pack(key, 12, 64), strict=True):
+        cycles[cycle + READ_LATENCY].append((unit.store.data, word))
+
+    ports = {"valid": unit.o.valid, "word": unit.o.payload, "unreduced": unit.unreduced}
+    seen = replay(unit, cycles, request=unit.store.request, address=unit.store.addr, **ports)
+    assert [n for n, request in enumerate(seen["request"]) if request] == asked
+    assert [seen["address"][n] for n in asked] == list(range(48, 96))
+    a, b, c, d = (RING([x % Q for x in each], is_ntt=True) for each in (entry, key, factor, start))
+    assert seen["word"][131 + unit.latency :][:64] == pack((a * c + b * c + d).coeffs, 12, 48)
+    assert (sum(seen["valid"]), sum(seen["unreduced"])) == (64, 1)
+
+
+def test_a_busy_store_breaks_an_assertion(replay):
+    unit = Products(LAYOUT, DSP)
+    with pytest.raises(AssertionError, match="a key is read with no stall"):
+        replay(unit, steps(unit, {"key": 1}))
+
+
+def test_reading_ahead_of_the_ntt_breaks_an_assertion(replay):
+    unit = Products(LAYOUT, DSP)
+    with pytest.raises(AssertionError, match="behind the NTT"):
+        replay(unit, [[(unit.vector.en, 1), (unit.vector.addr, 9)], *steps(unit, {})])
