@@ -43,6 +43,9 @@ timeout_option = click.option(
     metavar="SECONDS",
     help="Time limit of each job.",
 )
+liberty_option = click.option(
+    "--liberty", type=FILE, help="For asic: a standard-cell library, plain or gzipped."
+)
 jobs_option = click.option(
     "--jobs", type=click.IntRange(min=1), default=default_jobs, help="Jobs at once on this machine."
 )

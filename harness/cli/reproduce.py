@@ -11,6 +11,7 @@ from kyberbench.harness.cli.options import (
     SECONDS,
     ListCommand,
     jobs_option,
+    liberty_option,
     scheduler_option,
     simulator_option,
 )
@@ -42,6 +43,7 @@ def describe(point: Point, comparison: Comparison) -> str:
 @click.option("--level", "levels", multiple=True, type=click.Choice(LEVELS, case_sensitive=False))
 @click.option("--out", type=FOLDER, help="Keep the new records in this folder.")
 @click.option("--timeout", type=SECONDS, metavar="SECONDS", help="Time limit of each job.")
+@liberty_option
 @jobs_option
 @scheduler_option
 @simulator_option
@@ -53,6 +55,7 @@ def reproduce(
     levels: tuple[Level, ...],
     out: Path | None,
     timeout: int | None,
+    liberty: Path | None,
     jobs: int,
     scheduler: str | None,
 ) -> None:
@@ -73,7 +76,13 @@ def reproduce(
 
     try:
         reproduction.reproduce(
-            chosen, show, out=out, timeout=timeout, jobs=jobs, scheduler=scheduler
+            chosen,
+            show,
+            out=out,
+            timeout=timeout,
+            jobs=jobs,
+            scheduler=scheduler,
+            target_options={"liberty": liberty},
         )
     except KeyboardInterrupt:
         click.echo("Interrupted. The rows above had finished.", err=True)

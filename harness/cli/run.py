@@ -11,6 +11,7 @@ from kyberbench.harness.cli.options import (
     ListCommand,
     Megahertz,
     jobs_option,
+    liberty_option,
     scheduler_option,
     simulator_option,
 )
@@ -45,6 +46,7 @@ from kyberbench.harness.tools.process import DEFAULT_TIMEOUT
     metavar="MHZ",
     help=f"Vivado's goal. [{vivado.DEFAULT_CLOCK_MHZ}]",
 )
+@liberty_option
 @click.option(
     "--timeout",
     type=SECONDS,
@@ -64,6 +66,7 @@ def run(
     out: Path,
     part: str | None,
     clock: float | None,
+    liberty: Path | None,
     timeout: int | None,
     jobs: int,
     scheduler: str | None,
@@ -74,7 +77,8 @@ def run(
     any points, and `quick` supplies what they leave open. Exits with 1 if a point is not ok,
     unless the suite expects that of it, and with 2 if a fault of the machine stopped one.
     """
-    flags = {name: value for name, value in (("part", part), ("clock_mhz", clock)) if value}
+    given = {"part": part, "clock_mhz": clock, "liberty": liberty}
+    flags = {name: value for name, value in given.items() if value}
     choice = Choice(designs, levels, schemes, targets, seeds, timeout, flags)
     plan = choose_plan(suite, choice, partial(click.echo, err=True))
 

@@ -155,6 +155,42 @@ _throughput = partial(
     _product, unit="operations/s/kENS", topic="throughput", better="higher", levels=SIGNATURE
 )
 
+
+def _of_asic(name: str, heading: str, *where: Any, **details: Any) -> Figure:
+    return Figure(name, heading, f"figures.{name}.value", *where, topic="area", **details)
+
+
+def _energy(name: str, heading: str, levels: tuple[Level, ...]) -> Figure:
+    return _of_asic(f"{name}_energy_nj", f"{heading} (nJ)", levels, CSV, unit="nJ", format=".1f")
+
+
+def _per_kge(name: str, heading: str, levels: tuple[Level, ...]) -> Figure:
+    rate = Derived(lambda t, _: 1e6 * t.fmax_mhz / _positive(t[f"{name}_cycles"]) / t.total_kge)
+    details: dict[str, Any] = {"levels": levels, "outputs": CSV, "unit": "operations/s/kGE"}
+    return _throughput(f"{name}_per_kge", f"{heading}/s/kGE", rate, **details)
+
+
+# What a bit of a memory macro adds to the total: about that of a small two-port SRAM.
+GE_A_MEMORY_BIT = 1
+_gates = partial(_of_asic, unit="kGE", format=".1f")
+
+# Records keep these as a target's own figures, so another package's target can give them too.
+ASIC_FIGURES = (
+    _gates("kge", "kGE"),
+    _gates("register_kge", "Register kGE", LEVELS, CSV),
+    _of_asic("memory_bits", "Memory bits", unit="bits", format=".0f", short_heading="Mem.\\ bits"),
+    _gates("total_kge", "Total kGE", short_heading="Total"),
+    _of_asic("energy_nj", "Energy (nJ)", TIMED, unit="nJ", format=".1f", short_heading="nJ"),
+    _energy("clock", "Clock's share", TIMED),
+    _energy("leakage", "Leakage", TIMED),
+    _energy("keygen", "Keygen", KEM + SIGNATURE),
+    _energy("encaps", "Encaps", KEM),
+    _energy("decaps", "Decaps", KEM),
+    _energy("decaps_resident", "Resident", KEM),
+    *(_energy(name.lower(), name, MULTIPLIER) for name in ("NTT", "INTT", "PWM")),
+    *(_energy(name.lower(), name, SIGNATURE) for name in ("Sign", "Verify")),
+)
+
 # In the order of the columns of a CSV file.
 # fmt: off
 FIGURES = (
@@ -208,13 +244,20 @@ FIGURES = (
     _alone("encaps_core_cycles", "Encaps, no I/O", _without_io("encaps")),
     _alone("decaps_core_cycles", "Decaps, no I/O", _without_io("decaps")),
     _alone("decaps_resident_core_cycles", "Resident, no I/O", _without_io("decaps_resident")),
+    *ASIC_FIGURES,
+    _per_kge("keygen", "Keygens", KEM + SIGNATURE),
+    _per_kge("encaps", "Encaps", KEM),
+    _per_kge("decaps_resident", "Resident", KEM),
+    _per_kge("sign", "Signs", SIGNATURE),
+    _per_kge("verify", "Verifies", SIGNATURE),
 )
 # fmt: on
 
 
 def is_taken(name: str) -> bool:
     """Whether a target's own figure can't have this name."""
-    return name in ROW_LABELS or any(figure.name == name for figure in FIGURES)
+    taken = (figure.name for figure in FIGURES if figure not in ASIC_FIGURES)
+    return name in ROW_LABELS or name in taken
 
 
 def figures_of(records: Iterable[Record]) -> list[Figure]:
@@ -224,7 +267,8 @@ def figures_of(records: Iterable[Record]) -> list[Figure]:
         for record in records
         for each in (record.figures or {}).values()
     }
-    return [*FIGURES, *(Figure.of_target(declared[name]) for name in sorted(declared))]
+    others = sorted(declared.keys() - {figure.name for figure in ASIC_FIGURES})
+    return [*FIGURES, *(Figure.of_target(declared[name]) for name in others)]
 
 
 def by_topic(figures: Iterable[Figure], *topics: Topic) -> list[Figure]:

@@ -1,4 +1,4 @@
-"""How the ranking by area x time changes with the measure of area. Time is always the ECP5's."""
+"""How the ranking by area x time changes with the measure of area."""
 
 from collections.abc import Callable, Iterator, Sequence
 from math import isclose
@@ -7,28 +7,29 @@ from typing import NamedTuple
 from kyberbench.harness.model.figures import AREA
 from kyberbench.harness.model.parts import CAPACITIES
 from kyberbench.harness.reports.columns import Row, rows_of
-from kyberbench.harness.reports.ranking import groups
-from kyberbench.harness.reports.study import Study
+from kyberbench.harness.reports.study import Study, scheme_order
 
-TIMED_TARGET = "ecp5"
 NOTE = (
-    "Area x time in seconds, always at the ECP5's clock. Area is ENS, LUTs alone, or the largest "
-    "share of the part that any one resource takes. The mixed measure takes ENS from Artix-7, so "
-    "it describes no real device. {weights}."
+    "Area x time in seconds. At the ECP5's clock, area is ENS, LUTs alone, or the largest share of "
+    "the part that any one resource takes. The mixed measure takes ENS from Artix-7, so it "
+    "describes no real device. kGE is the total with memory, at the clock before layout. {weights}."
 )
 
 
 class Measure(NamedTuple):
-    """`area` reads a design's row on `target`."""
+    """`area` reads a design's row on `target`. Its time is that on the target `timed_on`."""
 
     heading: str
     target: str
     area: Callable[[Row], float | None]
+    timed_on: str = "ecp5"
 
 
 def largest_share(row: Row) -> float | None:
     capacity = CAPACITIES.get(row["part"])
-    return max(row[name] / getattr(capacity, name) for name in AREA) if capacity else None
+    if not capacity or row["lut"] is None:
+        return None
+    return float(max(row[name] / getattr(capacity, name) for name in AREA))
 
 
 MEASURES = {
@@ -36,6 +37,7 @@ MEASURES = {
     "ecp5-lut": Measure("LUTs", "ecp5", lambda row: row["lut"]),
     "ecp5-share": Measure("Share", "ecp5", largest_share),
     "xc7-ens-mixed": Measure("Mixed", "xc7", lambda row: row["ens"]),
+    "asic-kge": Measure("kGE", "asic", lambda row: row["total_kge"], timed_on="asic"),
 }
 
 
@@ -55,14 +57,16 @@ def ranked(rows: Sequence[Row]) -> Iterator[Row]:
 
 
 def sensitivity_rows(study: Study) -> Iterator[Row]:
-    built = study.points[(study.points.status == "ok") & study.points.lut.notna()]
-    by_point = {(row["design"], row["scheme"], row["target"]): row for row in rows_of(built)}
-    timed = built[(built.target == TIMED_TARGET) & built.time_us.notna()]
-    for group in map(rows_of, groups(timed).values()):
+    built = rows_of(study.points[study.points.status == "ok"])
+    by_point = {(row["design"], row["scheme"], row["target"]): row for row in built}
+    timed: dict[str | None, list[Row]] = {}
+    for row in (row for row in built if row["time_us"]):
+        timed.setdefault(row["scheme"], []).append(row)
+    for scheme in sorted(timed, key=scheme_order):
         for name, measure in MEASURES.items():
             rows = []
-            for clocked in group:
-                sized = by_point.get((clocked["design"], clocked["scheme"], measure.target))
+            for clocked in (row for row in timed[scheme] if row["target"] == measure.timed_on):
+                sized = by_point.get((clocked["design"], scheme, measure.target))
                 # The area of one RTL says nothing about the clock of another.
                 if not sized or sized["_record"].rtl_hash != clocked["_record"].rtl_hash:
                     continue

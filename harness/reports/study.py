@@ -14,6 +14,7 @@ from kyberbench.harness.model.conformance import deviations
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.figures import (
     FIGURES,
+    GE_A_MEMORY_BIT,
     ROW_LABELS,
     Column,
     Derived,
@@ -23,12 +24,12 @@ from kyberbench.harness.model.figures import (
     is_taken,
 )
 from kyberbench.harness.model.names import listed_first, natural_key
-from kyberbench.harness.model.points import TARGET_ORDER
+from kyberbench.harness.model.points import ASIC, TARGET_ORDER
 from kyberbench.harness.model.published import Published
 from kyberbench.harness.model.records import Record, record_path
 from kyberbench.harness.model.report_settings import ReportSettings, Weights, stale_key
 from kyberbench.harness.reports.columns import OTHER_COLUMNS, Row, filled, table_of
-from kyberbench.harness.reports.tool_versions import tool_differences
+from kyberbench.harness.reports.tool_versions import tool_differences, with_another_library
 
 LARGEST_FIGURE = 10**12
 MULTI_SCHEME_NOTE = "A core of several schemes is not ranked against cores of one."
@@ -62,6 +63,7 @@ class Study:
         self.figures = figures_of(self.records)
         self.columns: dict[str, Column] = {c.name: c for c in (*OTHER_COLUMNS, *self.figures)}
         self.tool_differences = tool_differences(self.records)
+        self._other_library = with_another_library(self.records)
         self._measured = [self._read(record) for record in self.records]
         self.boards = boards
         self.weights = settings.weights
@@ -88,8 +90,8 @@ class Study:
         rows = [self.label(row["_record"]) | row for row in self._measured]
         names = [*ROW_LABELS, *(figure.name for figure in self.figures), "_record", "_notes"]
         points = with_derived(table_of(rows, [*names, "_area_name"]), self.weights)
-        one_scheme = pd.Series([not each.is_multi_scheme for each in self.records], dtype=bool)
-        competes = (points.status == "ok") & points.deviations.isna() & one_scheme
+        alike = [not (r.is_multi_scheme or r.point in self._other_library) for r in self.records]
+        competes = (points.status == "ok") & points.deviations.isna() & pd.Series(alike, dtype=bool)
         return points.assign(_area=points.ens.fillna(points._target_area), _competes=competes)
 
     def shown_figures(self, rows: pd.DataFrame, output: Output) -> list[Figure]:
@@ -151,11 +153,22 @@ class Study:
             remarks["Cycles"] = (
                 f"without I/O means while its output {record.kem.busy_output} is high"
             )
+        if record.target == ASIC and record.figures:
+            remarks["Library"] = f"{record.part}; {_asic_limits(record)}"
+            if record.point in self._other_library:
+                remarks["Library"] += "; most rows have another, so this one is not ranked"
         if cells := record.modelled_cells:
             remarks["Primitives"] = f"Xilinx's {', '.join(cells)} mapped from models"
         if differing := self.tool_differences.get(record.point):
             remarks["Tools"] = differing
         return remarks
+
+
+def _asic_limits(record: Record) -> str:
+    if not record.clock_mhz:
+        return "it gives kGE only"
+    total = f"the total counts a memory bit as {GE_A_MEMORY_BIT} GE"
+    return f"the clock is before layout, energy is an estimate, and {total}"
 
 
 def with_derived(table: pd.DataFrame, weights: Weights) -> pd.DataFrame:

@@ -181,12 +181,18 @@ _OPTIONS = ("columns", "baseline")
 
 
 def speedups(found: pd.DataFrame, baseline: str, study: Study) -> pd.DataFrame:
-    """The other designs' rows, with the baseline's cycles over theirs in place of cycles."""
-    cycles = [each.name for each in study.figures if each.topic == "cycles"]
+    """The other designs' figures over the baseline's. For cycles, it is the inverse: a speedup."""
+    topics = {each.name: each.topic for each in study.figures if each.format}
     group, is_base = ["scheme", "target"], found.design == baseline
-    base = found.loc[is_base, [*group, *cycles, "stale"]]
+    base = found.loc[is_base, [*group, *topics, "stale"]]
     both = found[~is_base].merge(base, on=group, suffixes=("", "_base"))
-    ratios = {n: both[f"{n}_base"].astype(float) / both[n].astype(float) for n in cycles}
+    ratios = {}
+    for name, topic in topics.items():
+        own, other = (both[each].astype(float) for each in (name, f"{name}_base"))
+        if topic == "cycles":
+            ratios[name] = other / own
+        elif topic != "evidence":
+            ratios[name] = own / other.where(other > 0)
     labels = both[["design", "level", *group, "status", "rtl"]]
     relative = labels.assign(origin="ratio", stale=both.stale.fillna(both.stale_base), **ratios)
     return relative.reindex(columns=[*found.columns, "origin"])

@@ -1,4 +1,4 @@
-"""Finds the rows that other tool versions made than the rest of their group."""
+"""Finds the rows whose tool versions or library are not those of the rest of their group."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -24,3 +24,12 @@ def tool_differences(records: Sequence[Record]) -> dict[Point, str]:
         if differences:
             found[record.point] = "; ".join(differences)
     return found
+
+
+def with_another_library(records: Sequence[Record]) -> set[Point]:
+    """Gate counts and clocks of different standard-cell libraries can't be ranked together."""
+    mapped = [(r, digest) for r in records if (digest := r.options.get("liberty_sha256"))]
+    libraries: defaultdict[str | None, Counter[object]] = defaultdict(Counter)
+    for record, digest in mapped:
+        libraries[record.scheme][digest] += 1
+    return {r.point for r, digest in mapped if digest != libraries[r.scheme].most_common(1)[0][0]}

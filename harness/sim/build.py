@@ -53,7 +53,9 @@ _TRACED = "write_cxxrtl -g4"
 _FLAGS = ("-std=c++17", "-O1", "-w", "-DNDEBUG", "-DCXXRTL_NDEBUG")
 
 
-def build(rtlil: str, main: str, deadline: Deadline) -> Program:
+def build(
+    rtlil: str, main: str, deadline: Deadline, *, ignores_initial_values: bool = False
+) -> Program:
     """The host `main` around the module `TOP`. Raises `InputError` if that can't be simulated."""
     verilated = main in _VERILATED_HOSTS and use_verilator(rtlil)
     code = code_digest("sim", "designs/primitives"), source_digest(SOURCES / main)
@@ -63,13 +65,13 @@ def build(rtlil: str, main: str, deadline: Deadline) -> Program:
         def fill(folder: Path) -> None:
             _log.info("Compiling the simulator with %s", "Verilator" if verilated else "CXXRTL")
             port = UndefinedPort(flatten(rtlil, folder, deadline))
-            expose_undefined(port)
+            expose_undefined(port, ignores_initial_values)
             assertions = describe_assertions(port.module)
             (folder / ASSERTIONS_FILE).write_bytes(json.dumps(assertions).encode())
             compile_model(port, main, folder, deadline, verilated=verilated, traced=traced)
             (folder / UNDEFINED_FILE).write_bytes(json.dumps(port.sources).encode())
 
-        key = content_key("sim", rtl_hash(rtlil), traced, tools, code)
+        key = content_key("sim", rtl_hash(rtlil), traced, ignores_initial_values, tools, code)
         return cached_folder(key, fill, deadline.left)
 
     folder = entry(traced=False)

@@ -4,11 +4,15 @@ A target's cell models build each of its vendor's cells from these. A net is a n
 list of nets with the lowest first. The nets 0 and 1 are those constants.
 """
 
+import os
+import struct
 from array import array
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
 from functools import cache, reduce
 from itertools import product
+from pathlib import Path
 from typing import NamedTuple
 
 from kyberbench.harness.sim.program import UndefinedSource
@@ -27,6 +31,17 @@ class Node(NamedTuple):
     inputs: Bus
     outputs: range
     initial: int
+
+
+class SwitchingMeter(NamedTuple):
+    """A run adds a net's weight to a sum for each of its transitions, and keeps that in `file`."""
+
+    weights: Mapping[int, int]
+    file: Path
+
+    def read(self) -> tuple[int, int]:
+        """The cycles of the last run, and its sum."""
+        return struct.unpack("=QQ", self.file.read_bytes())
 
 
 @cache
@@ -85,6 +100,7 @@ class Circuit:
         self.outputs: dict[str, Bus] = {}
         self.outputs_are_registered = False
         self.undefined: list[UndefinedSource] = []
+        self.meter: SwitchingMeter | None = None
         self._nets = reserved
         self._nodes: list[Node] = []
         self._memories: list[tuple[int, int]] = []
@@ -228,7 +244,11 @@ class Circuit:
         for size, contents in self._memories:
             words.append(size)
             words.frombytes(contents.to_bytes(8 * size, "little"))
-        words.extend([nets, len(nodes)])
+        weights: Counter[int] = Counter()
+        for net, weight in self.meter.weights.items() if self.meter else ():
+            weights[source[net]] += weight
+        file = os.fsencode(self.meter.file) if self.meter else b""
+        words.extend([len(file), *file, nets, *map(weights.__getitem__, range(nets)), len(nodes)])
         for kind, setting, read, driven, initial in nodes:
             words.extend((kind, len(driven), setting & 0xFFFFFFFF, setting >> 32, driven.start))
             words.extend((initial, len(read), *map(source.__getitem__, read)))

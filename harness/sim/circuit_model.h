@@ -31,11 +31,11 @@ class Model {
       memory.words.resize(read());
       for (uint64_t &word : memory.words) word = read_wide();
     }
+    const std::string meter_path = read_text();
+    if (meter_path.size() && !(meter = fopen(meter_path.c_str(), "wb"))) stop("can't write the meter");
     const std::vector<uint32_t> position = read_nodes();
     for (uint32_t count = read(); count--;) {
-      std::string name(read(), ' ');
-      for (char &letter : name) letter = read();
-      Port &port = ports[name];
+      Port &port = ports[read_text()];
       port.bits = read();
       port.words.resize((port.bits + 63) / 64);
       for (size_t n = 0; n < port.words.size(); n++) port.nodes.push_back(position[read()]);
@@ -58,6 +58,10 @@ class Model {
     for_each_word(OUTPUT, [&](uint32_t node, uint64_t &word) { word = nodes[node].inputs; });
     sample();
     if (!outputs_are_registered) clock_edge();
+    if (!meter) return;
+    // In every cycle, since a host may end the program without warning.
+    const uint64_t reading[] = {++cycles, switched};
+    rewind(meter), fwrite(reading, sizeof reading, 1, meter), fflush(meter);
   }
 
   void record() {}
@@ -77,7 +81,9 @@ class Model {
     std::vector<uint32_t> readers;
   };
 
-  FILE *file;
+  FILE *file, *meter = nullptr;
+  uint64_t cycles = 0, switched = 0;
+  std::vector<uint32_t> weights;  // Of a transition, in the order of `first_reader`.
   Undefined undefined;
   bool outputs_are_registered;
   std::map<std::string, Port, std::less<>> ports;
@@ -96,6 +102,7 @@ class Model {
     uint64_t changed = (node.outputs ^ outputs) & ones(node.width);
     for (node.outputs ^= changed; changed; changed &= changed - 1) {
       const uint32_t net = node.first_output + __builtin_ctzll(changed);
+      if (meter) switched += weights[net];
       for (uint32_t at = first_reader[net], end = first_reader[net + 1]; at < end; at++) {
         nodes[readers[at] / 64].inputs ^= uint64_t(1) << readers[at] % 64;
         schedule(readers[at] / 64);
@@ -168,6 +175,8 @@ class Model {
   std::vector<uint32_t> read_nodes() {
     struct Pin { uint32_t node, bit; };
     std::vector<std::vector<Pin>> pins_of(read());  // By net.
+    std::vector<uint32_t> weight_of(pins_of.size());
+    for (uint32_t &weight : weight_of) weight = read();
     std::vector<Node> given(read());
     std::vector<uint32_t> first_net, initial;
     for (uint32_t index = 0; index < given.size(); index++) {
@@ -204,7 +213,7 @@ class Model {
       Node &node = nodes[position[index]] = given[index];
       node.first_output = first_reader.size();
       for (uint32_t bit = 0; bit < node.width; bit++) {
-        first_reader.push_back(readers.size());
+        first_reader.push_back(readers.size()), weights.push_back(weight_of[first_net[index] + bit]);
         for (const Pin &pin : pins_of[first_net[index] + bit])
           readers.push_back(64 * position[pin.node] + pin.bit);
       }
@@ -220,6 +229,11 @@ class Model {
     uint32_t word;
     if (fread(&word, sizeof word, 1, file) != 1) stop("circuit.bin ends early");
     return word;
+  }
+  std::string read_text() {
+    std::string text(read(), ' ');
+    for (char &letter : text) letter = read();
+    return text;
   }
   uint64_t read_wide() {
     const uint64_t low = read();

@@ -47,8 +47,12 @@ class UndefinedPort:
         self.module.wires[PORT] = Wire(width, f"width {width} input {position} {PORT}", {})
 
 
-def expose_undefined(port: UndefinedPort) -> None:
-    """The module's registers must be plain `$dff` cells, and its memories' reads asynchronous."""
+def expose_undefined(port: UndefinedPort, ignores_initial_values: bool = False) -> None:
+    """The module's registers must be plain `$dff` cells, and its memories' reads asynchronous.
+
+    If it `ignores_initial_values`, every register and RAM is undefined at power-up, as in a chip.
+    Zero on the new input then stands for the initial value.
+    """
     module = port.module
     for connection in module.connections:
         if _UNDEFINED_CONSTANT.search(connection[1]):
@@ -60,9 +64,9 @@ def expose_undefined(port: UndefinedPort) -> None:
         if cell.type not in _LEFT_ALONE:
             _expose_inputs(port, cell)
         if cell.type == "$dff":
-            _expose_power_up(port, cell)
+            _expose_power_up(port, cell, ignores_initial_values)
         elif cell.type == "$mem_v2":
-            _expose_memory(port, cell)
+            _expose_memory(port, cell, ignores_initial_values and cell.number("WR_PORTS") > 0)
         elif cell.type == "$shiftx":
             _expose_bits_out_of_range(port, cell)
 
@@ -82,7 +86,7 @@ def _replace_x(port: UndefinedPort, signal: str, subject: str, place: str) -> st
     return signal_text([next(random) if _is_x(bit) else bit for bit in bits])
 
 
-def _expose_power_up(port: UndefinedPort, register: Cell) -> None:
+def _expose_power_up(port: UndefinedPort, register: Cell, every_bit: bool) -> None:
     """The register starts at zero, and its output is flipped at random in the first cycle."""
     module = port.module
     output = module.bits(register.ports["Q"])
@@ -91,16 +95,16 @@ def _expose_power_up(port: UndefinedPort, register: Cell) -> None:
         for name in {bit[0] for bit in output}
     }
     start = [(initial[bit[0]][int(bit[1]) :] or ["x"])[0] for bit in output]
-    if count := sum(map(_is_x, start)):
+    if count := sum(unset := [every_bit or _is_x(bit) for bit in start]):
         subject = _quoted(register.ports["Q"], "a register")
         random = iter(port.take("register", count, subject, source_line(register.attributes)))
         stored = module.add_wire(len(output), init=_vector(_x_as_zero(start)))
-        flips = [next(random) if _is_x(bit) else "0" for bit in start]
+        flips = [next(random) if is_unset else "0" for is_unset in unset]
         register.ports["Q"] = signal_text(stored)
         module.connect(output, module.binary("$xor", stored, flips))
 
 
-def _expose_memory(port: UndefinedPort, memory: Cell) -> None:
+def _expose_memory(port: UndefinedPort, memory: Cell, every_bit: bool) -> None:
     """A word is stored XORed with a hash of its address, so one never written reads at random."""
     module, name, place = (
         port.module,
@@ -109,7 +113,7 @@ def _expose_memory(port: UndefinedPort, memory: Cell) -> None:
     )
     width, size, offset, address_bits = map(memory.number, ("WIDTH", "SIZE", "OFFSET", "ABITS"))
     contents = module.bits(memory.parameters["INIT"])
-    is_unset = any(map(_is_x, contents))
+    is_unset = every_bit or any(map(_is_x, contents))
     key = port.take("memory", 32, name, place) if is_unset else []
     memory.parameters["INIT"] = _vector(_x_as_zero(contents))
 
@@ -122,7 +126,7 @@ def _expose_memory(port: UndefinedPort, memory: Cell) -> None:
 
     def scrambled(address: list[Bit], word: list[Bit]) -> list[Bit]:
         mask = _repeated(module.binary("$mul", key, ["1", *address[:31]])[15:], width)
-        if not all(map(_is_x, contents)):
+        if not every_bit and not all(map(_is_x, contents)):
             mask = module.binary("$and", mask, _unset_bits(module, memory, contents, address))
         return module.binary("$xor", word, mask)
 

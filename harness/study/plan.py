@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from kyberbench.harness.designs.registry import levels_of, resolve_designs
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.names import scheme_name
-from kyberbench.harness.model.points import LEVELS, VIVADO, Level, Point, Workload, level_of
+from kyberbench.harness.model.points import ASIC, LEVELS, VIVADO, Level, Point, Workload, level_of
 from kyberbench.harness.model.records import Record
 from kyberbench.harness.study.suites import Expectation, Sweep, load_suite
 from kyberbench.harness.targets.interface import Target
@@ -19,6 +19,11 @@ from kyberbench.harness.tools.process import DEFAULT_TIMEOUT
 
 DEFAULT_SUITE = "quick"
 MAX_POINTS = 5000
+# The target that each option of the command line belongs to, and how a message names the option.
+_OWNERS = {
+    **dict.fromkeys(("part", "clock_mhz"), (VIVADO, "--part and --clock apply")),
+    "liberty": (ASIC, "--liberty applies"),
+}
 
 
 @dataclass(frozen=True)
@@ -93,8 +98,9 @@ def choose_plan(
         raise InputError("--level signature needs a signature scheme: add --scheme")
     if not plan:
         raise InputError(f"no point of the suite {suite_name or DEFAULT_SUITE!r} matches the flags")
-    if choice.target_options and all(point.target != VIVADO for point in plan):
-        raise InputError("--part and --clock apply to the target vivado alone: add --target vivado")
+    for target, words in {_OWNERS[name] for name in choice.target_options if name in _OWNERS}:
+        if all(point.target != target for point in plan):
+            raise InputError(f"{words} to the target {target} alone: add --target {target}")
     place = f"the suite {suite_name!r}" if suite_name else "this run"
     for name in left_out(choice, plan):
         note(f"Note: left out the {name}: {place} has no such point that matches the flags")

@@ -1,8 +1,9 @@
 """Runs stored rows again, from source and without the cache."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -63,13 +64,15 @@ def reproduce(
     timeout: int | None,
     jobs: int,
     scheduler: str | None,
+    target_options: Mapping[str, Any] | None = None,
 ) -> None:
     """Calls `show` for every row or, if the run is interrupted, for those that had finished."""
     plan, stored, known = Plan(), {}, design_names()
     for record in records:
         try:
             point = Point(record.workload, target_name(record.target))
-            plan[point], stored[point] = _recorded_options(record, known, timeout), record
+            plan[point] = _recorded_options(record, known, timeout, target_options or {})
+            stored[point] = record
         except InputError as error:
             show(record, Comparison("not checked", notes=[str(error)]))
 
@@ -100,7 +103,9 @@ def reproduce(
         show(stored[point], Comparison("not checked", notes=[str(faults[point])]))
 
 
-def _recorded_options(record: Record, known: Sequence[str], timeout: int | None) -> PointOptions:
+def _recorded_options(
+    record: Record, known: Sequence[str], timeout: int | None, given: Mapping[str, Any]
+) -> PointOptions:
     """Raises `InputError`, with what to do, for a row that can't be run here."""
     if record.design not in known:
         raise InputError(
@@ -116,7 +121,7 @@ def _recorded_options(record: Record, known: Sequence[str], timeout: int | None)
         timeout = round(record.timeout or DEFAULT_TIMEOUT) if timed_out else FINISHED_TIMEOUT
     target = find_target(record.target)
     try:
-        options = target.recorded_options(record)
+        options = target.options_to_reproduce(record, given)
     except ValidationError as error:
         raise invalid("options", error) from error
     shared = record.shared_rtl_hash is not None

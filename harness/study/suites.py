@@ -103,7 +103,10 @@ def read_suite(name: str) -> dict[str, Any]:
 
 
 def load_suite(name: str) -> Suite:
-    """Checks every name in a suite. Design files in it become the names of their designs."""
+    """Checks every name in a suite. Design files in it become the names of their designs.
+
+    Any path in it is relative to its file.
+    """
     suite = _validate(read_suite(name), name)
     resolve = cache(partial(resolve_designs, base=Path(name).parent))
     for number, sweep in enumerate(suite.sweep, 1):
@@ -111,6 +114,9 @@ def load_suite(name: str) -> Suite:
             sweep.designs = [found for design in sweep.designs for found in resolve(design)]
             sweep.schemes = list(map(scheme_name, dict.fromkeys(sweep.schemes)))
             sweep.targets = list(map(target_name, dict.fromkeys(sweep.targets)))
+            for option, value in sweep:
+                if isinstance(value, Path):
+                    setattr(sweep, option, Path(name).parent / value)
             if not sweep.schemes and sweep.levels != ["multiplier"]:
                 raise InputError('list the `schemes`, or set `levels = ["multiplier"]`')
         except InputError as error:

@@ -107,6 +107,10 @@ class Target(ABC):
         """The options with which a record was made, so that `reproduce` can repeat it."""
         return self.Options.model_validate_json(str(record.options.get("target_options", "{}")))
 
+    def options_to_reproduce(self, record: Record, given: Mapping[str, Any]) -> BaseModel:
+        """Those options, with the files from the command line that no record may name."""
+        return self.recorded_options(record)
+
 
 def with_measurement(
     record: Record, found: Measurement, own_figures: Sequence[TargetFigure] = ()

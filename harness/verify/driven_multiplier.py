@@ -156,3 +156,13 @@ def sample_driven(core: DrivenMultiplier, deadline: Deadline, builder: Builder) 
         operands = polynomials.operands(core.convention, operation, random)
         cases += [_Case(operation.name, operation, each) for each in (operands[0], operands[-1])]
     return len(_Gate(core, deadline, None, builder).run(cases, None))
+
+
+def repeat_driven(
+    core: DrivenMultiplier, deadline: Deadline, builder: Builder, operation: Operation, times: int
+) -> None:
+    """Runs the operation that many times on random polynomials, each with its driver's I/O."""
+    random = Random(3)
+    operands = (polynomials.random_operands(operation, random) for _ in range(times))
+    cases = [_Case(operation.name, operation, each) for each in operands]
+    _Gate(core, deadline, None, builder).run(cases, None)

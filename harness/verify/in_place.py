@@ -142,3 +142,16 @@ def sample_in_place(multiplier: InPlaceMultiplier, simulator: PinSimulator) -> i
         _background(last, {run: min(counts) for run, counts in seen.items()})
         last.run_and_check(None)
     return first.cases + last.cases
+
+
+def repeat_in_place(
+    multiplier: InPlaceMultiplier, simulator: PinSimulator, operation: Operation, times: int
+) -> None:
+    """Runs the operation that many times on random polynomials, with no I/O between them."""
+    session = Session(multiplier, simulator, seed=6)
+    for slot in SLOTS:
+        session.load(slot, polynomials.random_poly(session.random))
+    for _ in range(times):
+        session.run(operation, 0)
+    session.read(0, f"{operation.name}, {times} times")
+    session.run_and_check(None)

@@ -6,11 +6,15 @@ from typing import Any
 from kyberbench.common.signatures import SIGNATURE_SCHEMES
 from kyberbench.harness.model.evidence import KemEvidence, MultiplierEvidence, SignatureEvidence
 from kyberbench.harness.model.points import Workload
-from kyberbench.harness.sim.builders import Builder
+from kyberbench.harness.sim.build import build
+from kyberbench.harness.sim.builders import Builder, rtl_for_host
+from kyberbench.harness.sim.program import Program
 from kyberbench.harness.tools.process import Deadline
+from kyberbench.harness.verify.failure import GateFailure
 from kyberbench.harness.verify.kem import check_kem, sample_kem
 from kyberbench.harness.verify.multiplier import check_multiplier, sample_multiplier
 from kyberbench.harness.verify.signature import check_signature, sample_signature
+from kyberbench.harness.verify.undefined import POWER_UPS
 
 
 def check_workload(
@@ -32,3 +36,21 @@ def sample_workload(
     if workload.scheme:
         return sample_kem(gateware, evidence, deadline, builder)
     return sample_multiplier(gateware, deadline, builder)
+
+
+def check_random_power_ups(
+    gateware: Any, workload: Workload, evidence: Any, deadline: Deadline
+) -> None:
+    """Raises `GateFailure` if an answer depends on the initial value of a register or a RAM."""
+    programs: list[Program] = []
+
+    def builder(component: Any, main: str, deadline: Deadline) -> Program:
+        if not programs:
+            rtlil = rtl_for_host(component, main)
+            programs.append(build(rtlil, main, deadline, ignores_initial_values=True))
+        return programs[0]
+
+    for _ in range(POWER_UPS):
+        sample_workload(gateware, workload, evidence, deadline, builder)
+        if name := programs[0].noise.needs_zero:
+            raise GateFailure(f"it relies on the initial value of {name}, but a chip has none")

@@ -45,6 +45,10 @@ def random_poly(random: Random) -> Poly:
     return [random.randrange(Q) for _ in range(N)]
 
 
+def random_operands(operation: Operation, random: Random) -> list[Poly]:
+    return [random_poly(random) for _ in range(2 if operation is Operation.PWM else 1)]
+
+
 def operands(convention: Convention, operation: Operation, random: Random) -> list[list[Poly]]:
     """The operands of each case. Random ones come first, since their failures tell the most."""
     top = [Q - 1] * N

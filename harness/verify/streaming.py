@@ -181,3 +181,14 @@ def sample_streaming(multiplier: StreamingMultiplier, simulator: PinSimulator) -
     bench = _Bench(multiplier, simulator)
     bench.run("mixed, with pauses", bench.jobs(slice(None, None, 6), (0, 0, 1, 3, 200)), None)
     return bench.cases
+
+
+def repeat_streaming(
+    multiplier: StreamingMultiplier, simulator: PinSimulator, operation: Operation, times: int
+) -> None:
+    """Runs the operation on that many random polynomials, back to back."""
+    bench = _Bench(multiplier, simulator)
+    jobs = [
+        _Job(operation, polynomials.random_operands(operation, bench.random)) for _ in range(times)
+    ]
+    bench.run("back to back", jobs, None)

@@ -53,9 +53,9 @@ def wire_shared_core(circuit: Circuit, kem: Any) -> None:
         write_tool_input(folder / "wiring.il", emit(kem, name="kem"))
         script = "read_rtlil wiring.il; proc; flatten; write_json wiring.json"
         run_yosys(script, cwd=folder, log="yosys.log", timeout=CONVERT_SECONDS)
-        shell = json.loads((folder / "wiring.json").read_bytes())["modules"]["kem"]
-    (inside,) = (cell for cell in shell["cells"].values() if cell["type"] == _SHARED)
-    highest = max(max(nets_of(net["bits"]), default=0) for net in shell["netnames"].values())
+        wiring_only = json.loads((folder / "wiring.json").read_bytes())["modules"]["kem"]
+    (inside,) = (cell for cell in wiring_only["cells"].values() if cell["type"] == _SHARED)
+    highest = max(max(nets_of(net["bits"]), default=0) for net in wiring_only["netnames"].values())
     nets = [0, 1, *circuit.wires(highest)]
 
     def own(bus: Bus) -> Bus:
@@ -67,7 +67,8 @@ def wire_shared_core(circuit: Circuit, kem: Any) -> None:
         elif name != "clk":
             circuit.connect(circuit.inputs.get(name, ()), own(nets_of(connected)))
     circuit.inputs, circuit.outputs = (
-        {name: own(bus) for name, bus in side.items()} for side in _by_direction(shell["ports"])
+        {name: own(bus) for name, bus in side.items()}
+        for side in _by_direction(wiring_only["ports"])
     )
 
 

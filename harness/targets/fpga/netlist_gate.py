@@ -14,6 +14,11 @@ from kyberbench.harness.tools.job import FinishedJob, Job, Stage
 from kyberbench.harness.tools.process import MAX_TIMEOUT, Deadline
 
 
+def netlist_failure(target: str, failure: Exception) -> JobFailure:
+    reason = f"its RTL passes the gate, but its {target} netlist does not: {failure}"
+    return JobFailure("failed", reason)
+
+
 @dataclass(frozen=True)
 class NetlistGate(Job):
     """Gives the number of cases that have passed. `netlist` is what `synthesis` has made."""
@@ -63,8 +68,7 @@ class NetlistGate(Job):
                 )
             }
         except GateFailure as failure:
-            reason = f"its RTL passes the gate, but its {flow.name} netlist does not: {failure}"
-            raise JobFailure("failed", reason) from failure
+            raise netlist_failure(flow.name, failure) from failure
 
     def read(self, finished: FinishedJob) -> int:
         return int(finished.result["cases"])

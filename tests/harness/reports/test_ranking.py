@@ -59,3 +59,21 @@ def test_only_one_target_and_scheme_are_ranked_together(add, cli, csv_rows, weig
     add("failed", lut=4, status="timed out")
     assert "yes, even first place" in cli(f"report out --weights {weights}").stdout
     assert [row["design"] for row in csv_rows("out/ranking.csv")] == [first]
+
+
+def test_a_row_of_another_cell_library_is_not_ranked(add, cli, csv_rows):
+    declaration = {"name": "total_kge", "heading": "Total kGE", "unit": "kGE", "is_area": True}
+    for design, library, kge in (("a", "x", 20), ("b", "x", 30), ("c", "y", 10)):
+        own = {"figures": {"total_kge": {"declaration": declaration, "value": kge}}, "area": None}
+        add(
+            design,
+            clocks=(),
+            target="asic",
+            clock_mhz=100,
+            options={"liberty_sha256": library},
+            **own,
+        )
+    cli("report out")
+    assert csv_rows("out/ranking.csv")[0]["design"] == "a"
+    assert [row["rank"] for row in csv_rows("out/sensitivity.csv")] == ["1", "2", ""]
+    assert "not ranked" in csv_rows("out/kem.csv")[2]["note"]

@@ -1,0 +1,85 @@
+"""The target `asic`: gate count, clock before layout and energy, in a standard-cell library."""
+
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from kyberbench.harness.designs.primitives import used_primitives
+from kyberbench.harness.model.errors import InputError
+from kyberbench.harness.model.figures import ASIC_FIGURES, GE_A_MEMORY_BIT
+from kyberbench.harness.model.records import EXCHANGE, Record
+from kyberbench.harness.targets import BuiltCore, Measurement, Request, Target, TargetFigure
+from kyberbench.harness.targets.asic.jobs import MeasureCells, RandomPowerUps
+from kyberbench.harness.targets.asic.sources import GENERIC, read_library
+from kyberbench.harness.targets.asic.synthesis import MACRO_RULE, MapToCells, abc_script
+from kyberbench.harness.targets.interface import Setup
+
+_POLYNOMIAL_PRODUCT = ("ntt", "ntt", "pwm", "intt")
+
+
+class StandardCells(Target):
+    summary = "a Liberty library: kGE, clock before layout and energy; without one, kGE alone"
+    figures = [
+        TargetFigure(
+            name=each.name,
+            heading=each.heading,
+            unit=each.unit,
+            format=each.format or "",
+            is_area=each.name == "total_kge",
+        )
+        for each in ASIC_FIGURES
+    ]
+
+    class Options(BaseModel):
+        liberty: Path | None = Field(None, strict=False)
+
+        @model_validator(mode="after")
+        def refuse_a_broken_library_at_once(self) -> Self:
+            read_library(self.liberty)
+            return self
+
+    def setup(self, request: Request) -> Setup:
+        library = read_library(request.options.liberty)
+        options = {"abc": abc_script(library), "macros": MACRO_RULE}
+        return Setup(library.name, {"liberty_sha256": library.sha256, **options})
+
+    def options_to_reproduce(self, record: Record, given: Mapping[str, Any]) -> BaseModel:
+        if record.part == GENERIC:
+            return self.Options(liberty=None)
+        digest = record.options.get("liberty_sha256")
+        if read_library(given.get("liberty")).sha256 != digest:
+            raise InputError(f"give --liberty with the library {record.part} of SHA-256 {digest}")
+        return self.Options(liberty=given["liberty"])
+
+    def measure(self, core: BuiltCore, request: Request) -> Measurement:
+        assert request.passed
+        request.jobs.run(RandomPowerUps(request.passed))
+        netlist = request.jobs.run(job := MapToCells(core, read_library(request.options.liberty)))
+        found = request.jobs.run(MeasureCells(request.passed, job, netlist))
+        figures = {name: found[name] for name in ("kge", "register_kge", "memory_bits")}
+        figures["total_kge"] = found["kge"] + GE_A_MEMORY_BIT * found["memory_bits"] / 1000
+        figures |= _energies(found.get("picojoules", {}))
+        return Measurement(
+            figures={name: round(value, 3) for name, value in figures.items()},
+            clock_mhz=round(1000 / found["period_ns"], 2) if found.get("period_ns") else None,
+            modelled_cells=used_primitives(core.rtlil) or None,
+            netlist_cases=found["cases"],
+        )
+
+
+def _energies(picojoules: Mapping[str, Mapping[str, float]]) -> dict[str, float]:
+    """Of each command, and of those that AT counts."""
+    figures = {f"{name}_energy_nj": sum(own.values()) / 1000 for name, own in picojoules.items()}
+    commands = {"decaps_resident": picojoules.get("decaps"), **picojoules}
+    for counted in (EXCHANGE, _POLYNOMIAL_PRODUCT):
+        if all(map(commands.get, counted)):
+            parts = sum((Counter(commands[name]) for name in counted), Counter[str]())
+            figures["energy_nj"] = sum(parts.values()) / 1000
+            figures |= {f"{part}_energy_nj": parts[part] / 1000 for part in ("clock", "leakage")}
+    return figures
+
+
+TARGET = StandardCells()

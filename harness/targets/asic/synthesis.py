@@ -1,0 +1,97 @@
+"""The job that maps a core to a library's cells."""
+
+import gzip
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kyberbench.harness.designs.core import BuiltCore
+from kyberbench.harness.designs.primitives import with_models
+from kyberbench.harness.model.errors import ToolError
+from kyberbench.harness.model.files import write_tool_input
+from kyberbench.harness.targets.asic.library import Library
+from kyberbench.harness.targets.asic.sources import GENERIC, LibrarySource
+from kyberbench.harness.targets.fpga.jobs import NETLIST, tool_failure
+from kyberbench.harness.targets.fpga.prepare import honour_no_rw_check
+from kyberbench.harness.tools.cache_folder import code_digest, content_key
+from kyberbench.harness.tools.job import FinishedJob, Job
+from kyberbench.harness.tools.yowasp import YOSYS, run_yowasp, tool_versions
+
+MACRO = "$mem_v2"
+MACRO_BITS, MACRO_WORDS = 1024, 16
+MACRO_RULE = f"writable, with {MACRO_BITS} bits and {MACRO_WORDS} words or more"
+
+_MAPPING = "strash; dc2; &get -n; &dch; &nf; &put"
+# Flip-flops are inputs to ABC, so its inputs need buffers too.
+_SIZING = "topo; buffer -p -N 10; upsize; dnsize"
+_SCRIPT = """\
+read_liberty -lib -ignore_miss_func cells.lib
+read_rtlil design.il; delete t:$print t:$check
+synth -flatten -top {top} -run :coarse; proc; setattr -unset init
+synth -flatten -run coarse:fine; memory_narrow
+memory_map r:WR_PORTS=0 {small_memories} t:$mem_v2 %i
+setattr -unset init; opt -fast -full; techmap; opt -fast
+dfflibmap -liberty cells.lib
+abc -liberty cells.lib -constr abc.constraints -script abc.script
+setundef -zero -undriven; opt_clean -purge; write_json -selected netlist.json
+expose -evert t:$mem_v2; splitnets; opt_clean -purge
+write_verilog -noattr -noexpr -nohex -nodec -simple-lhs netlist.v
+"""
+
+
+def abc_script(library: LibrarySource) -> str:
+    return _MAPPING if library.name == GENERIC else f"{_MAPPING}; {_SIZING}"
+
+
+def _small_memories() -> str:
+    """Each adds to a selection. Yosys can't multiply there, so every width has a term."""
+    widths = range(1, MACRO_BITS // MACRO_WORDS)
+    terms = (f"r:WIDTH={width} r:SIZE<{-(-MACRO_BITS // width)} %i %u" for width in widths)
+    return " ".join([f"r:SIZE<{MACRO_WORDS} %u", *terms])
+
+
+@dataclass(frozen=True)
+class MapToCells(Job):
+    """Gives Yosys's netlist, compressed. Its folder also keeps it as Verilog, for other tools."""
+
+    core: BuiltCore
+    library: LibrarySource
+
+    action, tools, portable = "synthesise", (YOSYS,), True
+
+    @property
+    def key(self) -> str:
+        code = code_digest("targets/asic/synthesis.py", "designs/primitives")
+        inputs = self.core.rtl_hash, self.library.sha256, tool_versions()[YOSYS]
+        return content_key("synthesis", code, *inputs)
+
+    @property
+    def size(self) -> int:
+        return len(self.core.compressed)
+
+    def run(self, folder: Path) -> dict[str, Any]:
+        text = self.library.text
+        inputs = {
+            "cells.lib": text,
+            "design.il": honour_no_rw_check(with_models(self.core.rtlil, timeout=None)),
+            "abc.constraints": f"set_driving_cell {Library(text).smallest_buffer}\nset_load 0\n",
+            "abc.script": abc_script(self.library).replace("; ", "\n") + "\n",
+            "yosys.ys": _SCRIPT.format(top=self.core.top, small_memories=_small_memories()),
+        }
+        for name, content in inputs.items():
+            write_tool_input(folder / name, content)
+        try:
+            arguments = ["-q", "-l", "yosys.log", "-s", "yosys.ys"]
+            run_yowasp(YOSYS, arguments, cwd=folder, log="console.log", timeout=None)
+        except ToolError as error:
+            raise tool_failure(error) from error
+        finally:  # A licensed library must not stay in the cache.
+            for name in ("cells.lib", "design.il"):
+                (folder / name).unlink()
+        for netlist in (folder / "netlist.json", folder / "netlist.v"):
+            Path(f"{netlist}.gz").write_bytes(gzip.compress(netlist.read_bytes(), 3))
+            netlist.unlink()
+        return {}
+
+    def read(self, finished: FinishedJob) -> bytes:
+        return (finished.folder / NETLIST).read_bytes()

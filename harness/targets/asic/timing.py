@@ -1,0 +1,77 @@
+"""Static timing from the library's delay tables, with an ideal clock.
+
+Paths start at flip-flops, and at time zero at inputs and macros. They end at flip-flops, with
+their setup time, and at outputs and macros.
+"""
+
+from collections.abc import Iterator
+from graphlib import TopologicalSorter
+
+from kyberbench.harness.targets.asic.cells import CellNetlist, Instance
+from kyberbench.harness.targets.asic.library import EDGES, Arc
+from kyberbench.harness.targets.fpga.netlist import bits
+
+RISE, FALL = 0, 1
+_AT_ZERO = (0.0, 0.0)
+
+
+class Timing:
+    """`arrivals` and `transitions` hold each net's latest and slowest rise and fall."""
+
+    def __init__(self, cells: CellNetlist) -> None:
+        self._cells = cells
+        self.arrivals: dict[int, tuple[float, float]] = {}
+        self.transitions: dict[int, tuple[float, float]] = {}
+        drivers = {
+            net: (each, pin) for each in cells.instances for pin, net in each.outputs.items()
+        }
+        feeding = {
+            net: () if each.cell.flip_flop else [n for n in each.inputs.values() if n in drivers]
+            for net, (each, _) in drivers.items()
+        }
+        for net in TopologicalSorter(feeding).static_order():
+            self._propagate(net, *drivers[net])
+
+    def transition(self, net: int) -> tuple[float, float]:
+        return self.transitions.get(net, _AT_ZERO)
+
+    def _propagate(self, net: int, instance: Instance, pin: str) -> None:
+        load, arrival, transition = self._cells.loads[net], [0.0, 0.0], [0.0, 0.0]
+        for arc in instance.cell.pins[pin].timing:
+            source = instance.inputs.get(arc.related, 0)
+            if source < 2 or arc.kind in ("clear", "preset"):
+                continue
+            started, slope = self.arrivals.get(source, _AT_ZERO), self.transition(source)
+            for edge, name in enumerate(EDGES):
+                delay, result = arc.tables.get(f"cell_{name}"), arc.tables.get(f"{name}_transition")
+                for cause in _causes(arc, edge) if delay and result else ():
+                    assert delay and result
+                    time = started[cause] + delay(slope[cause], load[edge])
+                    arrival[edge] = max(arrival[edge], time)
+                    transition[edge] = max(transition[edge], result(slope[cause], load[edge]))
+        self.arrivals[net] = arrival[RISE], arrival[FALL]
+        self.transitions[net] = transition[RISE], transition[FALL]
+
+    @property
+    def period_ns(self) -> float:
+        return max(self._path_ends(), default=0)
+
+    def _path_ends(self) -> Iterator[float]:
+        cells = self._cells
+        ends = [net for port in cells.netlist.ports.values() for net in port["bits"]]
+        ends += (net for macro in cells.macros.values() for net in bits(macro, "input"))
+        yield from (max(self.arrivals.get(net, _AT_ZERO)) for net in ends)
+        for instance in (each for each in cells.instances if each.cell.flip_flop):
+            for pin, net in instance.inputs.items():
+                for arc in instance.cell.pins[pin].timing:
+                    for edge, name in enumerate(EDGES if arc.kind == "setup_rising" else ()):
+                        if net > 1 and (setup := arc.tables.get(f"{name}_constraint")):
+                            arrival = self.arrivals.get(net, _AT_ZERO)[edge]
+                            yield arrival + setup(0, self.transition(net)[edge])
+
+
+def _causes(arc: Arc, edge: int) -> tuple[int, ...]:
+    """The edges of the related pin that can give this edge."""
+    if arc.kind == "rising_edge":
+        return (RISE,)
+    return {"positive_unate": (edge,), "negative_unate": (1 - edge,)}.get(arc.sense, (RISE, FALL))

@@ -1,0 +1,193 @@
+"""The asic target, and its clock and power against OpenSTA's on the same netlist."""
+
+import gzip
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from random import Random
+
+import pytest
+from amaranth.hdl import Cat, Module, Signal
+from amaranth.lib import memory, wiring
+from amaranth.lib.wiring import In, Out
+
+from kyberbench.archs.serial_bram.multiplier import SerialBramMultiplier
+from kyberbench.common.streams.pipeline import register
+from kyberbench.harness.designs.core import BuiltCore
+from kyberbench.harness.designs.rtl import emit
+from kyberbench.harness.model.points import Workload
+from kyberbench.harness.sim.builders import FromCircuit
+from kyberbench.harness.sim.circuit import Circuit, SwitchingMeter
+from kyberbench.harness.sim.pins import Drive, PinSimulator
+from kyberbench.harness.targets.asic.cell_models import cell_models
+from kyberbench.harness.targets.asic.cells import CellNetlist
+from kyberbench.harness.targets.asic.energy import leakage_mw, transition_energies
+from kyberbench.harness.targets.asic.library import Library
+from kyberbench.harness.targets.asic.sources import read_library
+from kyberbench.harness.targets.asic.synthesis import MapToCells
+from kyberbench.harness.targets.asic.timing import Timing
+from kyberbench.harness.targets.fpga.mapped_circuit import circuit_of
+from kyberbench.harness.targets.fpga.netlist import Netlist
+from kyberbench.harness.tools.process import Deadline
+from kyberbench.harness.verify.failure import GateFailure
+from kyberbench.harness.verify.levels import check_random_power_ups
+
+OSU018 = Path("/usr/share/qflow/tech/osu018/osu018_stdcells.lib")
+ACTIVITY, PERIOD_NS = 0.25, 10
+
+
+def require(is_there, package):
+    if not is_there:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs Debian's {package}")
+
+
+@pytest.fixture(params=["sg13g2", "osu018"])
+def liberty(request):
+    if request.param == "osu018":
+        require(OSU018.exists(), "qflow-tech-osu018")
+        return OSU018
+    return next(request.getfixturevalue("shared").glob("cells/sg13g2*.lib.gz"))
+
+
+class Accumulator(wiring.Component):
+    data: In(24)
+    total: Out(24)
+
+    def elaborate(self, platform):
+        m = Module()
+        a, b = register(m, self.data[:12]), register(m, self.data[12:])
+        m.d.sync += self.total.eq(self.total + register(m, a * b))
+        return m
+
+
+class Memories(wiring.Component):
+    """Only the first two are macros: the others are too small, too shallow, and a ROM."""
+
+    SIZES = [(24, 48), (64, 16), (12, 64), (130, 8)]
+    data: In(130)
+    at: In(6)
+    enable: In(3)
+    words: Out(240)
+
+    def elaborate(self, platform):
+        m, words = Module(), []
+        for number, (width, depth) in enumerate(self.SIZES):
+            m.submodules += (ram := memory.Memory(shape=width, depth=depth, init=[]))
+            write = ram.write_port(granularity=width // 2)
+            read = (
+                ram.read_port(domain="comb")
+                if number % 2
+                else ram.read_port(transparent_for=[write])
+            )
+            m.d.comb += [write.addr.eq(self.at), write.data.eq(self.data), write.en.eq(self.enable)]
+            m.d.comb += read.addr.eq(self.at ^ self.enable[2])
+            words.append(read.data)
+        m.submodules += (rom := memory.Memory(shape=8, depth=256, init=Random(0).randbytes(256)))
+        m.d.comb += (read := rom.read_port()).addr.eq(self.data)
+        m.d.comb += self.words.eq(Cat(*words, read.data))
+        return m
+
+
+def mapped(component, path, folder):
+    core = BuiltCore("top", "", gzip.compress(emit(component, name="top").encode()))
+    MapToCells(core, source := read_library(path)).run(folder)
+    assert not list(folder.glob("*.lib"))
+    return CellNetlist(Netlist((folder / "netlist.json.gz").read_bytes()), Library(source.text))
+
+
+def test_the_clock_and_the_power_are_near_openstas(liberty, tmp_path):
+    require(shutil.which("sta"), "opensta")
+    cells = mapped(Accumulator(), liberty, tmp_path)
+    (tmp_path / "cells.lib").write_text(read_library(liberty).text)
+    (tmp_path / "netlist.v").write_bytes(gzip.decompress((tmp_path / "netlist.v.gz").read_bytes()))
+    (tmp_path / "check.tcl").write_text(
+        "read_liberty cells.lib; read_verilog netlist.v; link_design top\n"
+        f"create_clock -period {PERIOD_NS} clk; report_checks -digits 4\n"
+        f"set_power_activity -global -activity {ACTIVITY}; report_power -digits 5\n"
+    )
+    report = subprocess.check_output(["sta", "-exit", "check.tcl"], cwd=tmp_path, text=True)
+    slack = float(re.search(r"(\S+) +slack", report)[1])
+    parts = re.search(r"^Total +(\S+) +(\S+) +(\S+)", report, re.M).groups()
+    internal, switching, leakage = (1000 * float(watts) for watts in parts)
+    # Debian's 2.0 charges each transition with the internal energy of both a rise and a fall.
+    # Later versions take their mean, as we do.
+    if subprocess.check_output(["sta", "-version"], text=True).startswith("2.0."):
+        internal /= 2
+
+    timing = Timing(cells)
+    energies = transition_energies(cells, timing)
+    a_cycle = 2 * energies.pop(cells.clock) + ACTIVITY * sum(energies.values())
+    assert timing.period_ns == pytest.approx(PERIOD_NS - slack, rel=0.1)
+    assert leakage_mw(cells) == pytest.approx(leakage, rel=0.01)
+    assert a_cycle / PERIOD_NS == pytest.approx(internal + switching, rel=0.2)
+
+
+def test_large_rams_become_macros_and_the_netlist_does_what_its_rtl_does(tmp_path):
+    cells, random = mapped(Memories(), None, tmp_path), Random(1)
+    assert cells.memory_bits == 24 * 48 + 64 * 16
+    assert cells.kge(only_registers=True) >= 6 * (12 * 64 + 130 * 8) / 1000
+    drives = [Drive({"at": at, "enable": 3, "data": at}) for at in range(48)]
+    for _ in range(300):
+        values = {"at": random.randrange(48), "enable": random.getrandbits(3)}
+        drives.append(Drive(values | {"data": random.getrandbits(130)}))
+    builder = FromCircuit(circuit_of(cells.netlist, cell_models(cells, random)))
+    core = Memories()
+    ours = PinSimulator(core, Deadline(600), builder).run([drives]).outputs
+    right = PinSimulator(core, Deadline(600)).run([drives]).outputs
+    assert ours[49:] == right[49:] and ours[0] != right[0]
+
+
+def test_the_meter_adds_the_weight_of_each_transition(tmp_path):
+    circuit, core = Circuit(), Accumulator()
+    emit(core, name="top")
+    circuit.inputs = {"data": (data := circuit.wires(24))}
+    circuit.outputs = {"total": (held := circuit.register(data))}
+    circuit.meter = SwitchingMeter({data[0]: 1, held[1]: 100}, tmp_path / "sum")
+    drives = [Drive({"data": value}) for value in (1, 3, 0, 1, 1)]
+    PinSimulator(core, Deadline(600), FromCircuit(circuit)).run([drives])
+    assert circuit.meter.read() == (6, 203)
+
+
+def test_a_multiplier_gets_its_figures_and_its_record_names_no_path(
+    shared, cli, csv_rows, tmp_path
+):
+    liberty = next(shared.glob("cells/sg13g2*.lib.gz"))
+    (tmp_path / "suite.toml").write_text(
+        '[[sweep]]\ndesigns = "serial-bram-1"\nlevels = "multiplier"\ntargets = "asic"\n'
+        f'liberty = "{os.path.relpath(liberty, tmp_path)}"\n'
+    )
+    cli(f"run {tmp_path}/suite.toml --out {tmp_path}")
+    (row,) = (
+        {n: float(x) for n, x in each.items() if x[:1].isdigit()}
+        for each in csv_rows(tmp_path / "multiplier.csv")
+    )
+    assert row["memory_bits"] == 2 * 256 * 12
+    assert row["total_kge"] == pytest.approx(row["kge"] + row["memory_bits"] / 1000)
+    assert row["at"] == pytest.approx(row["total_kge"] * row["time_us"] / 1e6)
+    operations = 2 * row["ntt_energy_nj"] + row["pwm_energy_nj"] + row["intt_energy_nj"]
+    assert row["energy_nj"] == pytest.approx(operations, abs=0.01)
+    assert 0 < row["leakage_energy_nj"] < row["clock_energy_nj"] < row["energy_nj"]
+    assert csv_rows(tmp_path / "sensitivity.csv")[0]["measure"] == "asic-kge"
+
+    (record,) = tmp_path.glob("records/*.json")
+    assert "6f50333c719d8f32" in record.read_text() and "cells/" not in record.read_text()
+    assert "give --liberty with the library sg13g2" in cli(f"reproduce {tmp_path}", 2).output
+
+
+class Forgetful(SerialBramMultiplier):
+    """Right only while a register that no reset reaches keeps its initial value."""
+
+    def elaborate(self, platform):
+        m = super().elaborate(platform)
+        armed = Signal(init=1, reset_less=True)
+        m.d.sync += armed.eq(armed)
+        with m.If(~armed):
+            m.d.comb += self.read_data.eq(0)
+        return m
+
+
+def test_a_core_that_relies_on_an_initial_value_fails_with_the_registers_name():
+    with pytest.raises(GateFailure, match="relies on the initial value of `armed`"):
+        check_random_power_ups(Forgetful(1), Workload("forgetful"), None, Deadline(600))
