@@ -22,7 +22,7 @@ def attach_memory(
         raise InputError(f"its data ports differ in width: {sorted(widths)}")
     (width,) = widths
     init = read_memory_file(folder / spec.init, width, depth) if spec.init else []
-    attrs = {} if spec.style == "auto" else {"ram_style": spec.style}
+    attrs: dict[str, str] = {} if spec.style == "auto" else {"ram_style": spec.style}
     if attrs and not any(port.write_data for port in spec.ports):
         attrs["rom_style"] = spec.style  # Vivado reads only this one on a ROM.
     m.submodules.ram = ram = memory.Memory(shape=width, depth=depth, init=init, attrs=attrs)

@@ -28,7 +28,7 @@ def synthesis_options(flow: Flow) -> dict[str, str | int]:
     wrapper = {"wrapper_revision": WRAPPER_REVISION} if flow.wrapped else {}
     preadders = {"preadders": "only those that never wrap"} if flow.is_xilinx else {}
     packing = {"packing": flow.packing.description} if flow.packing else {}
-    options = {**wrapper, **preadders, **packing}
+    options: dict[str, str | int] = {**wrapper, **preadders, **packing}
     return {"yosys": flow.yosys, "prepare_revision": PREPARE_REVISION, **options}
 
 
