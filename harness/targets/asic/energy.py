@@ -24,7 +24,11 @@ def transition_energies(cells: CellNetlist, timing: Timing) -> dict[int, float]:
 
     @cache
     def weighted_arcs(cell: str, pin: str, ties: Ties) -> list[tuple[float, Arc]]:
-        return _weighted(cells.library.cell(cell).pins[pin].power, ties)
+        """A library may give the energy of each supply pin apart, and those add up."""
+        arcs = cells.library.cell(cell).pins[pin].power
+        supplies = dict.fromkeys(arc.supply for arc in arcs)
+        parts = ([arc for arc in arcs if arc.supply == supply] for supply in supplies)
+        return [pair for part in parts for pair in _weighted(part, ties)]
 
     for instance in cells.instances:
         ties = tuple((pin, net) for pin, net in instance.inputs.items() if net < 2)

@@ -53,6 +53,7 @@ class Arc:
     kind: str
     sense: str
     when: str
+    supply: str
     tables: Mapping[str, Table]
 
 
@@ -198,6 +199,7 @@ class Library:
                 kind=arc.text("timing_type", "combinational"),
                 sense=arc.text("timing_sense", "non_unate"),
                 when=arc.text("when"),
+                supply=arc.text("related_pg_pin"),
                 tables={
                     t.kind: self._table(t, scale) for t in arc.groups if wanted.fullmatch(t.kind)
                 },

@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import io
 import zlib
 from dataclasses import dataclass, field
 from functools import cache
@@ -60,7 +61,7 @@ def read_library(path: Path | None) -> LibrarySource:
             data = (gzip.GzipFile(fileobj=file) if is_packed else file).read(MAX_LIBRARY_BYTES + 1)
         if len(data) > MAX_LIBRARY_BYTES:
             raise LibertyError(f"it has more than {MAX_LIBRARY_BYTES >> 20} MiB")
-        text = data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors="replace").read()
         (library := Library(text)).check()
     except (OSError, EOFError, zlib.error, LibertyError) as error:
         cause = getattr(error, "strerror", None) or error
