@@ -74,6 +74,10 @@ SIGNATURE_SCHEMES: dict[str, SignatureScheme] = {
     scheme.name: scheme for scheme in (*ML_DSA, SLH_DSA, *FALCON)
 }
 
+# A command with this in place of a scheme's code signs a given mu. Its operation field holds the
+# code of the ML-DSA scheme.
+SIGN_MU_CODE = 6
+
 ML_DSA_Q, FALCON_Q = 8_380_417, 12_289
 FALCON_NONCE_BYTES = 40
 RANDOM_BYTES = 32
@@ -93,10 +97,14 @@ class SignatureCore(wiring.Component):
         keygen:  seed                    -> pk, sk
         sign:    sk, randomness, message -> signature
         verify:  pk, signature, message  -> the status alone
+
+    If it `signs_mu`, it also takes commands with `SIGN_MU_CODE`.
     """
 
-    def __init__(self, operations: Mapping[str, Collection[SignatureOperation]]) -> None:
-        self.operations = operations
+    def __init__(
+        self, operations: Mapping[str, Collection[SignatureOperation]], *, signs_mu: bool = False
+    ) -> None:
+        self.operations, self.signs_mu = operations, signs_mu
         self.activity = Signal(ACTIVITY)
         super().__init__(
             {

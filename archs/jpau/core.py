@@ -3,9 +3,9 @@
          main unit --- functions --> polynomial control -> arithmetic units
              | transfers                                      ^       |
 i, o <---> mover <--> byte memory                          polynomial memory
-             |   <--> Keccak                                  ^       |
-             '------> reader ---------------------------------'       |
-             '------- writer <----------------------------------------'
+             |   <--> Keccak                                      ^
+             '------> reader --->                                 |
+             '------- writer <--- row buffer <--------------------'
 """
 
 from typing import Any
@@ -18,6 +18,7 @@ from kyberbench.archs.jpau.mover import Mover
 from kyberbench.archs.jpau.polynomial_control import PolynomialControl
 from kyberbench.archs.jpau.programs import KEM_CODES, OPERATIONS, firmware
 from kyberbench.archs.jpau.reader import Reader
+from kyberbench.archs.jpau.row_buffer import RowBuffer
 from kyberbench.archs.jpau.writer import Writer
 from kyberbench.common.interfaces import KemCore
 from kyberbench.common.keccak.sponge import Sponge
@@ -32,8 +33,9 @@ class Jpau(SignatureCore):
     """
 
     def __init__(self, units: int, round_cycles: int) -> None:
-        self._functions, self._sponge = PolynomialControl(units), Sponge(round_cycles)
-        super().__init__(OPERATIONS)
+        self._rows, self._functions = RowBuffer(units), PolynomialControl(units)
+        self._sponge = Sponge(round_cycles)
+        super().__init__(OPERATIONS, signs_mu=True)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -41,8 +43,9 @@ class Jpau(SignatureCore):
         m.submodules.functions = functions = self._functions
         m.submodules.sponge = sponge = self._sponge
         m.submodules.mover = mover = Mover()
-        m.submodules.reader = reader = Reader()
-        m.submodules.writer = writer = Writer()
+        m.submodules.rows = rows = self._rows
+        m.submodules.reader = reader = Reader(rows.lanes)
+        m.submodules.writer = writer = Writer(rows.lanes)
         for source, sink in (
             (wiring.flipped(self.cmd), main.cmd),
             (main.status, wiring.flipped(self.status)),
@@ -57,28 +60,28 @@ class Jpau(SignatureCore):
             (mover.to_reader, reader.i),
             (mover.writer, writer.control),
             (writer.o, mover.from_writer),
+            (reader.o, rows.reader),
+            (writer.i, rows.writer),
+            (rows.memory, functions.codec),
         ):
             wiring.connect(m, source, sink)
-        pairs = functions.pairs
         m.d.comb += [
-            *(each.ring.eq(main.ring) for each in (functions, reader, writer)),
-            pairs.write.eq(reader.write),
-            pairs.write_at.eq(reader.write_at),
-            pairs.written.eq(reader.written),
-            pairs.read.eq(writer.read),
-            pairs.read_at.eq(writer.read_at),
-            writer.fetched.eq(pairs.fetched),
+            *(each.ring.eq(main.ring) for each in (functions, rows, reader)),
+            rows.active.eq(reader.control.active | writer.control.active),
+            rows.slot.eq(mover.slot),
+            main.functions_issued.eq(functions.issued),
+            main.in_background.eq(mover.in_background),
             sponge.stop.eq(mover.stop),
             main.functions_idle.eq(functions.idle),
             main.mover_idle.eq(mover.idle),
-            main.moves_polynomial.eq(reader.control.active | writer.control.active),
+            main.moves_polynomial.eq(rows.active),
             main.set_flag.eq(functions.compare_hit | mover.differs | reader.malformed),
             main.norm.eq(writer.norm),
             main.falcon_end.eq(reader.falcon_end),
             writer.norm_read.eq(main.norm_read),
             self.activity.keccak.eq(sponge.permuting),
             self.activity.sampler.eq(reader.control.active & mover.squeezed.valid),
-            self.activity.multiplier.eq(~functions.idle),
+            self.activity.multiplier.eq(~functions.issued),
         ]
         return m
 

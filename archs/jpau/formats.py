@@ -3,14 +3,16 @@
 from amaranth.lib import data, enum
 
 from kyberbench.common.codec.decoder import MESSAGE, PLAIN, UNIFORM, FieldKind, Format, noise
-from kyberbench.common.params import SCHEMES
+from kyberbench.common.params import SCHEMES, WORD_BITS
+from kyberbench.common.signatures import ML_DSA, MlDsa
 
 
-class Codec(enum.Enum, shape=2):
+class Codec(enum.Enum, shape=3):
     KYBER = 0
     FIELDS = 1  # unsigned fields, one an element
     SAMPLED = 2  # fields that can be rejected
     FALCON = 3
+    BALL = 4  # ML-DSA's challenge
 
 
 FORMAT = data.StructLayout({"index": 4, "codec": Codec})
@@ -24,6 +26,7 @@ KYBER_READ = [
     *(Format(FieldKind.NEGATED, bits) for bits in _V_BITS),
 ]
 KYBER_WRITTEN = [PLAIN.bits, *_U_BITS, *_V_BITS, MESSAGE.bits]
+# In rising order, so that a comparison of the index finds the narrow ones.
 FIELDS_READ = [3, 4, 8, 10, 13, 18, 20]
 FIELDS_WRITTEN = [1, 3, 4, 6, 10, 13, 18, 20]
 
@@ -33,6 +36,11 @@ class Sampled(enum.Enum):
     ETA_2 = 1  # algorithm 15, before the subtraction from eta
     ETA_4 = 2
     POINT = 3  # Falcon's HashToPoint, before the reduction
+
+
+def fields_a_cycle(bits: int, lanes: int) -> int:
+    """A whole group if a word of the bus holds one, or else a pair."""
+    return lanes if lanes * bits < WORD_BITS else 2
 
 
 def _code(codec: Codec, index: int) -> int:
@@ -57,6 +65,10 @@ def fields_written(bits: int) -> int:
 
 def sampled(kind: Sampled) -> int:
     return _code(Codec.SAMPLED, kind.value)
+
+
+def ball(scheme: MlDsa) -> int:
+    return _code(Codec.BALL, ML_DSA.index(scheme))
 
 
 # Falcon's formats. A key or a signature (as signed elements) can be read. Writing with FALCON_NORM

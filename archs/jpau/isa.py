@@ -36,9 +36,11 @@ class Kind(enum.Enum, shape=5):
     TRANSFER = 17
     ACCEPT = 18  # wait for a command
     REPORT = 19  # give the status x
+    LOAD_WORD = 20  # result = the four bytes at x, which is a multiple of four
+    LOWEST_BIT = 21  # result = the number of the lowest bit that is set in x
 
 
-class Sense(enum.Enum, shape=3):
+class Sense(enum.Enum, shape=4):
     SCHEME = 0
     OPERATION = 1
     MESSAGE_BYTES = 2
@@ -46,6 +48,9 @@ class Sense(enum.Enum, shape=3):
     FLAG = 4  # whether a check or comparison has failed since the flag was last read
     NORM = 5  # the sum of squares since it was last read, saturated
     FALCON_END = 6  # the address after the last Falcon signature
+    # These two wait for nothing.
+    FUNCTION_RUNS = 8
+    TRANSFER_RUNS = 9
 
 
 class Source(enum.Enum, shape=3):
@@ -66,7 +71,12 @@ class Sink(enum.Enum, shape=3):
 
 # A transfer moves z bytes from address x to address y. For a polynomial, x or y is its slot and z
 # is its format. `ends` closes the sponge's message, or its output.
-TRANSFER = data.StructLayout({"source": Source, "sink": Sink, "hash": Function, "ends": 1})
+#
+# Functions go on beside a polynomial's transfer in the `background`, so the program must keep them
+# off its slot until it has ended. One that fills a slot doesn't wait for earlier functions either.
+TRANSFER = data.StructLayout(
+    {"source": Source, "sink": Sink, "hash": Function, "ends": 1, "background": 1}
+)
 
 # With `constant`, y is a value and not a slot; `reversed` then makes it the first operand. A COMP
 # with `raises` sets the flag if the comparison is true for any element.

@@ -23,7 +23,7 @@ from kyberbench.archs.jpau.isa import (
 )
 from kyberbench.archs.jpau.mover import BYTE_PORT, BYTE_READ_LATENCY
 from kyberbench.common.signatures import SIGNATURE_COMMAND
-from kyberbench.common.streams.pipeline import delay, register, select
+from kyberbench.common.streams.pipeline import delay, one_of, register, select
 from kyberbench.common.streams.rom import block_rom
 from kyberbench.common.streams.storage import memory
 
@@ -32,8 +32,9 @@ class MainUnit(wiring.Component):
     """A small processor that runs the firmware. An instruction takes two cycles, and a jump four.
 
     A FUNCTION or TRANSFER instruction only starts its work. Any instruction that could depend on
-    that work waits for it, so a program behaves as if each instruction ended before the next.
-    `set_flag` sets the flag that `Sense.FLAG` reads and clears.
+    that work waits for it, so a program behaves as if each instruction ended before the next,
+    unless it puts a transfer in the background. `set_flag` sets the flag that `Sense.FLAG` reads
+    and clears.
     """
 
     cmd: In(stream.Signature(SIGNATURE_COMMAND))
@@ -42,8 +43,10 @@ class MainUnit(wiring.Component):
     function: Out(stream.Signature(request(FUNCTION)))
     transfer: Out(stream.Signature(request(TRANSFER)))
     byte: Out(BYTE_PORT)
+    functions_issued: In(1)
     functions_idle: In(1)
     mover_idle: In(1)
+    in_background: In(1)
     moves_polynomial: In(1)
     set_flag: In(1)
     norm: In(REGISTER_BITS)
@@ -75,14 +78,20 @@ class MainUnit(wiring.Component):
         done, sensed = self._effects(m, executes, does, instruction.detail, x, y, z)
         code = instruction.kind.as_value()
         results = [x + y, x - y, x & y, x | y, x ^ y, x << y[:5], x >> y[:5], counter]
-        other = Mux(does[Kind.SENSE], sensed, self.byte.fetched)
+        others = {
+            Kind.SENSE: sensed,
+            Kind.LOAD_BYTE: self.byte.fetched.word_select(x[:2], 8),
+            Kind.LOAD_WORD: self.byte.fetched,
+            Kind.LOWEST_BIT: _lowest_bit(x),
+        }
+        other = one_of((does[kind], value) for kind, value in others.items())
         jumps = does[Kind.CALL] | ((code[2:] == 2) & (Mux(code[1], x < y, x == y) ^ code[0]))
-        has_result = (code[3:] == 0) | does[Kind.SENSE] | does[Kind.LOAD_BYTE]
+        has_result = (code[3:] == 0) | Cat(does[kind] for kind in others).any()
         m.d.comb += [
             fetch.addr.eq(counter),
             write.en.eq(executes & done & has_result),
             write.addr.eq(instruction.detail.result),
-            write.data.eq(Mux(code[3], other, select(code[:3], results))),
+            write.data.eq(Mux(code[3:].any(), other, select(code[:3], results))),
         ]
 
         def advance() -> None:
@@ -90,6 +99,9 @@ class MainUnit(wiring.Component):
             m.next = "read"
 
         with m.FSM():
+            with m.State("reset"):  # A RAM in an ASIC has no initial value.
+                m.d.comb += [write.en.eq(1), write.addr.eq(0), write.data.eq(0)]
+                m.next = "fetch"
             with m.State("fetch"):
                 m.next = "load"
             with m.State("load"):
@@ -111,19 +123,20 @@ class MainUnit(wiring.Component):
         """Drives the ports. Returns whether the instruction is done, and what SENSE gives."""
         idle = self.functions_idle & self.mover_idle
         transfer = detail.transfer
-        needs_polynomials = register(
-            m, (transfer.source == Source.POLYNOMIAL) | (transfer.sink == Sink.POLYNOMIAL)
-        )
-        may_transfer = self.functions_idle | ~needs_polynomials
-        asked = Signal()
+        stores = register(m, transfer.source == Source.POLYNOMIAL, name="stores")
+        fills = register(m, (transfer.sink == Sink.POLYNOMIAL) & ~transfer.background, name="fills")
+        may_transfer = (self.functions_idle | ~stores) & (self.functions_issued | ~fills)
+        may_compute = ~self.moves_polynomial | self.in_background
+        may_sense = x[3] | (self.functions_idle & (self.mover_idle | self.in_background))
+        loads, asked = does[Kind.LOAD_BYTE] | does[Kind.LOAD_WORD], Signal()
         m.d.comb += [
             self.cmd.ready.eq(executes & does[Kind.ACCEPT]),
             self.status.valid.eq(executes & does[Kind.REPORT] & idle),
             self.status.payload.eq(Mux(self.status.valid, x, 0)),  # Any other x may be a secret.
-            self.function.valid.eq(executes & does[Kind.FUNCTION] & ~self.moves_polynomial),
+            self.function.valid.eq(executes & does[Kind.FUNCTION] & may_compute),
             self.transfer.valid.eq(executes & does[Kind.TRANSFER] & may_transfer),
             self.byte.write.eq(executes & does[Kind.STORE_BYTE] & self.mover_idle),
-            self.byte.read.eq(executes & does[Kind.LOAD_BYTE] & self.mover_idle & ~asked),
+            self.byte.read.eq(executes & loads & self.mover_idle & ~asked),
             self.byte.address.eq(x),
             self.byte.written.eq(y),
         ]
@@ -141,7 +154,7 @@ class MainUnit(wiring.Component):
             m.d.sync += [self.ring.number.eq(x), self.ring.layers.eq(y)]
 
         command = register(m, self.cmd.payload, name="command", enable=self.cmd.ready)
-        flag, senses = Signal(), executes & does[Kind.SENSE] & idle
+        flag, senses = Signal(), executes & does[Kind.SENSE] & may_sense & ~x[3]
         m.d.sync += flag.eq(self.set_flag | (flag & ~(senses & (x[:3] == Sense.FLAG.value))))
         m.d.comb += self.norm_read.eq(senses & (x[:3] == Sense.NORM.value))
         fields = command.scheme, command.operation, command.message_bytes, command.signature_bytes
@@ -149,12 +162,21 @@ class MainUnit(wiring.Component):
         waits = {
             Kind.ACCEPT: self.cmd.valid,
             Kind.REPORT: idle & self.status.ready,
-            Kind.FUNCTION: self.function.ready & ~self.moves_polynomial,
+            Kind.FUNCTION: self.function.ready & may_compute,
             Kind.TRANSFER: self.transfer.ready & may_transfer,
             Kind.STORE_BYTE: self.mover_idle,
             Kind.LOAD_BYTE: loaded,
-            Kind.SENSE: idle,
+            Kind.LOAD_WORD: loaded,
+            Kind.SENSE: may_sense,
             Kind.RING: idle,
         }
         done = ~Cat(does[kind] & ~over for kind, over in waits.items()).any()
-        return done, select(x[:3], [*fields, flag, self.norm, self.falcon_end])
+        runs = ~Mux(x[0], self.mover_idle, self.function.ready)
+        return done, Mux(x[3], runs, select(x[:3], [*fields, flag, self.norm, self.falcon_end]))
+
+
+def _lowest_bit(value: Any) -> Any:
+    if len(value) == 2:
+        return ~value[0]
+    low, high = value[: len(value) // 2], value[len(value) // 2 :]
+    return Cat(Mux(low.any(), _lowest_bit(low), _lowest_bit(high)), ~low.any())

@@ -7,7 +7,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from kyberbench.archs.jpau.formats import FORMAT
-from kyberbench.archs.jpau.isa import MEMORY_BYTES, TRANSFER, Sink, Source, request
+from kyberbench.archs.jpau.isa import MEMORY_BYTES, REGISTER_BITS, TRANSFER, Sink, Source, request
 from kyberbench.archs.jpau.polynomials import SLOTS
 from kyberbench.common.keccak.functions import MESSAGE_WORD, UNBOUNDED
 from kyberbench.common.params import WORD_BITS, WORD_BYTES
@@ -20,13 +20,14 @@ _READ_LATENCY = 2
 BYTE_READ_LATENCY = 1 + _READ_LATENCY
 
 # The main unit's port to the byte memory. It may be used only while the mover is idle.
+# A read gives the four aligned bytes that hold the address.
 BYTE_PORT = wiring.Signature(
     {
         "address": Out(range(MEMORY_BYTES)),
         "write": Out(1),
         "written": Out(8),
         "read": Out(1),
-        "fetched": In(8),
+        "fetched": In(REGISTER_BITS),
     }
 )
 
@@ -34,7 +35,6 @@ BYTE_PORT = wiring.Signature(
 CODEC_CONTROL = wiring.Signature(
     {
         "active": Out(1),
-        "slot": Out(range(SLOTS)),
         "format": Out(FORMAT),
         "address": Out(range(MEMORY_BYTES)),
         "done": In(1),
@@ -59,7 +59,9 @@ class Mover(wiring.Component):
     to_reader: Out(stream.Signature(WORD_BITS))
     writer: Out(CODEC_CONTROL)
     from_writer: In(stream.Signature(WORD_BITS, always_ready=True))
+    slot: Out(range(SLOTS))
     idle: Out(1)
+    in_background: Out(1)
     differs: Out(1)
 
     def elaborate(self, platform: Any) -> Module:
@@ -117,6 +119,8 @@ class Mover(wiring.Component):
         m.d.comb += [
             finishes.eq((moves & is_last) | self.reader.done | self.writer.done),
             self.i.ready.eq(~running),
+            self.slot.eq(Mux(self.reader.active, held.y, held.x)),
+            self.in_background.eq(running & held.function.background),
             self.to_host.payload.eq(fifo.o.payload),
             self.to_reader.payload.eq(word),
             message.data.eq(fifo.o.payload),
@@ -125,13 +129,12 @@ class Mover(wiring.Component):
             message.function.eq(held.function.hash),
             message.squeeze.eq(UNBOUNDED),
         ]
-        for control, active, slot in (
-            (self.reader, sinks[Sink.POLYNOMIAL], held.y),
-            (self.writer, sources[Source.POLYNOMIAL], held.x),
+        for control, active in (
+            (self.reader, sinks[Sink.POLYNOMIAL]),
+            (self.writer, sources[Source.POLYNOMIAL]),
         ):
             m.d.comb += [
                 control.active.eq(active),
-                control.slot.eq(slot),
                 control.format.eq(held.z),
                 control.address.eq(held.x),
             ]
@@ -177,6 +180,6 @@ class Mover(wiring.Component):
             read.addr.eq(source),
             write.addr.eq(register(m, Mux(self.i.ready, byte.address[3:], target), name="address")),
             write.data.eq(word),
-            byte.fetched.eq(fetched.word_select(lane, 8)),
+            byte.fetched.eq(fetched.word_select(lane[-1], REGISTER_BITS)),
         ]
         return fetched

@@ -8,13 +8,27 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from kyberbench.archs.jpau.isa import FUNCTION, RING, request
-from kyberbench.archs.jpau.polynomials import PAIR_PORT, SLOT_ELEMENTS, PolynomialDatapath
+from kyberbench.archs.jpau.polynomials import (
+    SLOT_ELEMENTS,
+    SLOTS,
+    PolynomialDatapath,
+    banked,
+    codec_access,
+    rows_of_polynomial,
+)
 from kyberbench.archs.jpau.rings import ELEMENT_BITS, MAX_LAYERS, RINGS
 from kyberbench.archs.jpau.units import Opcode
-from kyberbench.common.streams.pipeline import register
+from kyberbench.common.streams.pipeline import register, wire
 from kyberbench.common.streams.rom import rom
 
+_TRANSFORMS = Opcode.NTT_BUTTERFLY, Opcode.INTT_BUTTERFLY
 _LAYER_BITS = MAX_LAYERS.bit_length()
+
+# The order of the rows in a layer of a polynomial that has 16. No row stands more than four places
+# after one that needs it in the next layer, which is the least possible. In their natural order it
+# is eight, and the pipeline is too deep for that.
+NTT_ORDER = (0, 1, 2, 3, 8, 4, 9, 5, 12, 10, 6, 7, 14, 13, 11, 15)
+INTT_ORDER = tuple(15 - row for row in reversed(NTT_ORDER))
 
 
 class PolynomialControl(wiring.Component):
@@ -25,6 +39,8 @@ class PolynomialControl(wiring.Component):
       alternate between slots x and z, so an odd number of layers leaves the result in z.
     - Any other opcode is applied once to each row.
 
+    Two operands in the same half of the memory share a bank, so each row of y is fetched in a cycle
+    of its own. `issued` is high once all rows have been read, and `idle` once all are written.
     `compare_hit` pulses when a COMP with `raises` is true in any lane.
     """
 
@@ -34,7 +50,8 @@ class PolynomialControl(wiring.Component):
             {
                 "ring": In(RING),
                 "i": In(stream.Signature(request(FUNCTION))),
-                "pairs": In(PAIR_PORT),
+                "codec": In(codec_access(2 * units)),
+                "issued": Out(1),
                 "idle": Out(1),
                 "compare_hit": Out(1),
             }
@@ -43,10 +60,9 @@ class PolynomialControl(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.polynomials = polynomials = self._polynomials
-        wiring.connect(m, wiring.flipped(self.pairs), polynomials.pairs)
+        wiring.connect(m, wiring.flipped(self.codec), polynomials.codec)
         width, asked = polynomials.width, self.i.payload
-        rows = register(m, Const(1) << self.ring.layers >> exact_log2(width), name="rows")
-        rows = rows[: MAX_LAYERS + 1 - exact_log2(width)]
+        rows = rows_of_polynomial(m, self.ring, width)
         last_row, half_rows = register(m, rows - 1, name="last_row"), rows[1:]
 
         function, constant = (
@@ -56,19 +72,30 @@ class PolynomialControl(wiring.Component):
         a, b, d, base = (Signal(range(polynomials.rows), name=n, reset_less=True) for n in "abdo")
         row = Signal(len(half_rows), reset_less=True)
         count, left, layer = (Signal(_LAYER_BITS, name=n, reset_less=True) for n in "cnl")
-        running, reducing, staged = Signal(), Signal(), Signal()
+        running, fetching, reducing, staged, shares_bank = (
+            Signal(),
+            Signal(),
+            Signal(),
+            Signal(),
+            Signal(),
+        )
         forward, inverse, product = (
             register(m, asked.function.opcode == opcode, name=opcode.name.lower(), enable=~running)
-            for opcode in (Opcode.NTT_BUTTERFLY, Opcode.INTT_BUTTERFLY, Opcode.REDUCE)
+            for opcode in (*_TRANSFORMS, Opcode.REDUCE)
         )
         transform = forward | inverse
-        moves = ~staged | ~polynomials.collides
+        next_row = Mux(transform & rows[4], _reordered(m, row[:4], inverse), row + 1)
+        moves = ~staged | ~polynomials.blocked
 
         with m.If(~running):
             slot_rows, opcode = SLOT_ELEMENTS // width, asked.function.opcode
             amount = Mux(asked.function.upper, ELEMENT_BITS - asked.y[:5], asked.y[:5])[:5]
+            differing = (asked.x ^ asked.y)[: exact_log2(SLOTS)]
+            is_transform = opcode.as_value().matches(*(each.value for each in _TRANSFORMS))
+            has_two = ~asked.function.constant & ~is_transform & differing.any()
             m.d.sync += [
                 running.eq(self.i.valid),
+                *(each.eq(has_two & ~differing[-1]) for each in (shares_bank, fetching)),
                 function.eq(asked.function),
                 constant.eq(Mux(opcode == Opcode.SHIFT, Const(1) << amount, asked.y)),
                 a.eq(asked.x * slot_rows),
@@ -78,10 +105,12 @@ class PolynomialControl(wiring.Component):
                 *(each.eq(0) for each in (base, row)),
                 layer.eq(Mux(opcode == Opcode.INTT_BUTTERFLY, self.ring.layers - 1, 0)),
             ]
+        with m.Elif(moves & fetching):
+            m.d.sync += fetching.eq(0)
         with m.Elif(moves & product & ~reducing):
             m.d.sync += reducing.eq(1)
         with m.Elif(moves & (row != last_row)):
-            m.d.sync += [reducing.eq(0), row.eq(row + 1)]
+            m.d.sync += [fetching.eq(shares_bank), reducing.eq(0), row.eq(next_row)]
         with m.Elif(moves & transform & (left != 1)):
             m.d.sync += [row.eq(0), base.eq(base + rows), left.eq(left - 1)]
         with m.Elif(moves):
@@ -94,15 +123,20 @@ class PolynomialControl(wiring.Component):
         first = Mux(forward, row[1:], Mux(inverse, Cat(0, row) & last_row, row))
         second = first | Mux(forward, half_rows, inverse)
         span = self._twiddles(m, layer, forward, inverse, differences)
-        micro = Signal.like(polynomials.micro)
+        micro, other = Signal.like(polynomials.micro), Mux(reducing, d, b)
+
+        def address(number: Any) -> Any:
+            return banked(wire(m, number[: len(a)], name="number"), rows)
+
         m.d.comb += [
             micro.operation.opcode.eq(Mux(product & ~reducing, Opcode.MULT, function.opcode)),
             micro.operation.plain.eq(function.plain),
             micro.operation.upper.eq(function.upper),
             micro.operation.twiddled.eq(function.gammas),
-            micro.a.eq((a + base) | first),
-            micro.b.eq(Mux(transform, a + base, Mux(reducing, d, b)) | second),
-            micro.d.eq((d + base) | row),
+            micro.a.eq(address(Mux(fetching | reducing, other, a + base) | first)),
+            micro.b.eq(address(Mux(transform, a + base, other) | second)),
+            micro.d.eq(address((d + base) | row)),
+            micro.keeps_b.eq(shares_bank & ~fetching & ~reducing),
             micro.twiddles.eq(span.first),
             micro.twiddle_offset.eq(row & span.mask),
             micro.halves.eq(function.halves),
@@ -112,20 +146,24 @@ class PolynomialControl(wiring.Component):
                 Mux(reducing, ~function.accumulates, function.constant & ~function.reversed)
             ),
             micro.constant.eq(Mux(reducing, 0, constant)),
-            micro.writes.eq(~product | reducing),
-            micro.raises.eq(function.raises),
+            micro.writes.eq(~fetching & (~product | reducing)),
+            micro.raises.eq(function.raises & ~fetching),
         ]
         with m.If(moves):
             m.d.sync += staged.eq(running)
         m.d.comb += [
             polynomials.ring.eq(self.ring.number),
             polynomials.micro.eq(register(m, micro, name="staged_micro", enable=moves)),
-            polynomials.valid.eq(staged & ~polynomials.collides),
+            polynomials.valid.eq(staged),
             self.i.ready.eq(~running),
             self.compare_hit.eq(polynomials.compare_hit),
         ]
-        busy = self.i.valid | running | staged | ~polynomials.empty
-        m.d.comb += self.idle.eq(~register(m, busy, name="busy"))
+        reads = self.i.valid | running | staged
+        writes = register(m, self.codec.writes | ~polynomials.empty, name="writes")
+        m.d.comb += [
+            self.issued.eq(~register(m, reads, name="reads")),
+            self.idle.eq(self.issued & ~writes & ~self.codec.writes),
+        ]
         return m
 
     def _twiddles(self, m: Module, layer: Any, forward: Any, inverse: Any, differences: Any) -> Any:
@@ -141,3 +179,13 @@ class PolynomialControl(wiring.Component):
                 table += [first | mask << bits for first, mask in (rows.gammas, *own, halving)]
         kind = Cat(forward | (inverse & ~differences), inverse)
         return layout(rom(m, Cat(kind, layer, self.ring.number), table, layout.size))
+
+
+def _reordered(m: Module, row: Any, inverse: Any) -> Any:
+    """The row after `row`."""
+    table = [
+        order[(order.index(each) + 1) % 16]
+        for order in (NTT_ORDER, INTT_ORDER)
+        for each in range(16)
+    ]
+    return rom(m, Cat(row, inverse), table, len(row))

@@ -56,6 +56,11 @@ class Program(Assembler):
                 variable.set(values[number])
             self.goto(start)
 
+    def select_by_operation(self, code: int, codes: Sequence[int]) -> None:
+        """Starts a command with the scheme code `code` at the scheme `codes[its operation]`."""
+        self.here(self._entries[code])
+        self.dispatch([self._entries[each] for each in codes])
+
     def parameter(self, of: Callable[[Any], int]) -> Any:
         """Returns `of(parameter set in use)`: an integer if all sets agree, or else a `Value`."""
         first, *_ = values = [int(of(scheme)) for scheme in self._schemes]
@@ -83,6 +88,12 @@ class Program(Assembler):
 
     def byte(self, address: Operand) -> Value:
         return self.compute(Kind.LOAD_BYTE, address)
+
+    def word(self, address: Operand) -> Value:
+        return self.compute(Kind.LOAD_WORD, address)
+
+    def lowest_bit(self, value: Value) -> Value:
+        return self.compute(Kind.LOWEST_BIT, value)
 
     def set_bytes(self, address: Operand, *values: Operand) -> None:
         for n, value in enumerate(values):
@@ -132,17 +143,25 @@ class Program(Assembler):
             last = ends and n == len(parts) - 1
             self._transfer(Source.SPONGE, sink, 0, address, length, ends=last)
 
-    def sample(self, slot: Operand, format: Operand) -> None:
-        self._transfer(Source.SPONGE, Sink.POLYNOMIAL, 0, slot, format, ends=True)
+    def sample(self, slot: Operand, format: Operand, *, background: bool = False) -> None:
+        self._transfer(
+            Source.SPONGE, Sink.POLYNOMIAL, 0, slot, format, ends=True, background=background
+        )
 
     def load(self, slot: Operand, address: Operand, format: Operand) -> None:
         self._transfer(Source.MEMORY, Sink.POLYNOMIAL, address, slot, format)
 
     def store(
-        self, slot: Operand, address: Operand, format: Operand, compare: bool = False
+        self,
+        slot: Operand,
+        address: Operand,
+        format: Operand,
+        compare: bool = False,
+        *,
+        background: bool = False,
     ) -> None:
         sink = Sink.COMPARISON if compare else Sink.MEMORY
-        self._transfer(Source.POLYNOMIAL, sink, slot, address, format)
+        self._transfer(Source.POLYNOMIAL, sink, slot, address, format, background=background)
 
     def apply(
         self, opcode: Opcode, to: Operand, a: Polynomial, b: Polynomial, **options: Any

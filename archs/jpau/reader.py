@@ -6,13 +6,14 @@ from amaranth.hdl import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from kyberbench.archs.jpau.ball import BallSampler
 from kyberbench.archs.jpau.falcon_reader import FalconReader
-from kyberbench.archs.jpau.formats import FIELDS_READ, KYBER_READ, Codec, Sampled
+from kyberbench.archs.jpau.formats import FIELDS_READ, KYBER_READ, Codec, Sampled, fields_a_cycle
 from kyberbench.archs.jpau.isa import MEMORY_BYTES, RING
 from kyberbench.archs.jpau.mover import CODEC_CONTROL
-from kyberbench.archs.jpau.polynomials import PAIR, PAIRS
 from kyberbench.archs.jpau.rings import DILITHIUM, ELEMENT_BITS, FALCON
-from kyberbench.archs.jpau.walk import walk_pairs
+from kyberbench.archs.jpau.row_buffer import group_port
+from kyberbench.archs.jpau.units import elements
 from kyberbench.common.arith.modular import at_least
 from kyberbench.common.codec.decoder import Decoder
 from kyberbench.common.codec.packing import Unpacker
@@ -24,32 +25,38 @@ _SAMPLED_BITS = {Sampled.UNIFORM: 24, Sampled.ETA_2: 4, Sampled.ETA_4: 4, Sample
 
 
 class Reader(wiring.Component):
-    """Decodes or samples a polynomial into memory, at most one pair of elements a cycle.
+    """Decodes or samples a polynomial for the row buffer.
+
+    Narrow fields and the challenge go `lanes` elements a cycle. The rest go a pair a cycle: but for
+    the secrets' nibbles, that is all that a word of the bus holds.
 
     `malformed` pulses for an invalid field. Only Kyber's decoder stops exactly at a polynomial's
     last word. The others may consume a few more.
     """
 
-    ring: In(RING)
-    control: In(CODEC_CONTROL)
-    i: In(stream.Signature(WORD_BITS))
-    write: Out(1)
-    write_at: Out(range(PAIRS))
-    written: Out(PAIR)
-    malformed: Out(1)
-    falcon_end: Out(range(MEMORY_BYTES))
-
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
+        super().__init__(
+            {
+                "ring": In(RING),
+                "control": In(CODEC_CONTROL),
+                "i": In(stream.Signature(WORD_BITS)),
+                "o": Out(group_port(lanes, Out)),
+                "malformed": Out(1),
+                "falcon_end": Out(range(MEMORY_BYTES)),
+            }
+        )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         format = self.control.format
-        sizes = [2 * bits for bits in (*FIELDS_READ, *_SAMPLED_BITS.values())]
+        sizes = [fields_a_cycle(bits, self.lanes) * bits for bits in FIELDS_READ]
+        sizes += [2 * bits for bits in _SAMPLED_BITS.values()]
         m.submodules.kyber = kyber = Decoder(4, KYBER_READ)
         m.submodules.unpacker = unpacker = Unpacker(sizes)
         m.submodules.falcon = falcon = FalconReader()
-        last, decoded = Signal(), Signal()
+        m.submodules.ball = ball = BallSampler(self.lanes)
+        decoded = Signal()
         runs = self.control.active & ~self.control.done
 
         def chosen(*codecs: Codec) -> Any:
@@ -59,10 +66,10 @@ class Reader(wiring.Component):
         by_kyber, by_fields = chosen(Codec.KYBER), chosen(Codec.FIELDS, Codec.SAMPLED)
         rejects = register(m, format.codec == Codec.SAMPLED, name="rejects")
         m.d.sync += decoded.eq(by_kyber & (decoded | kyber.done))
-        for part in (kyber, unpacker, falcon):
+        for part in (kyber, unpacker, falcon, ball):
             m.d.comb += [part.i.valid.eq(self.i.valid), part.i.payload.eq(self.i.payload)]
         m.d.comb += [
-            self.i.ready.eq(kyber.i.ready | unpacker.i.ready | falcon.i.ready),
+            self.i.ready.eq(kyber.i.ready | unpacker.i.ready | falcon.i.ready | ball.i.ready),
             kyber.format.eq(format.index),
             kyber.enable.eq(by_kyber & ~decoded),
             unpacker.size.eq(
@@ -70,6 +77,8 @@ class Reader(wiring.Component):
             ),
             unpacker.take.eq(by_fields),
             unpacker.flush.eq(~by_fields),
+            ball.active.eq(chosen(Codec.BALL)),
+            ball.scheme.eq(format.index),
             falcon.active.eq(chosen(Codec.FALCON)),
             falcon.compressed.eq(format.index[0]),
             falcon.layers.eq(self.ring.layers),
@@ -78,13 +87,21 @@ class Reader(wiring.Component):
             self.malformed.eq(kyber.unreduced | falcon.malformed),
         ]
 
-        values, accepted = Signal(PAIR, reset_less=True), Signal(2)
+        values, accepted = Signal(elements(self.lanes), reset_less=True), Signal(2)
         for n in range(2):
             value, allowed = _candidate(m, unpacker.o.payload, n, format.index, rejects)
             m.d.sync += [
                 values[n].eq(value),
                 accepted[n].eq(unpacker.o.valid & allowed & by_fields),
             ]
+        narrow = [bits for bits in FIELDS_READ if fields_a_cycle(bits, self.lanes) > 2]
+        for n in range(2, self.lanes):
+            fields = [unpacker.o.payload.word_select(n, bits) for bits in narrow]
+            m.d.sync += values[n].eq(select(format.index[:3], fields))
+        is_narrow = (format.codec == Codec.FIELDS) & (format.index < len(narrow))
+        m.d.sync += self.o.whole.eq(is_narrow | (format.codec == Codec.BALL))
+        with m.If(ball.o.valid & ball.active):
+            m.d.sync += [values.eq(ball.o.payload), accepted.eq(0b11)]
         with m.If(falcon.o.valid):
             m.d.sync += [values[0].eq(falcon.o.payload), accepted.eq(1)]
 
@@ -96,13 +113,12 @@ class Reader(wiring.Component):
             m.d.sync += waiting.eq(Mux(accepted[1], values[1], values[0]))
         m.d.sync += [
             waits.eq(count[0] & runs),
-            self.write.eq((count[1] | kyber.o.valid) & runs),
+            self.o.advance.eq((count[1] | kyber.o.valid) & runs),
         ]
-        address = walk_pairs(m, self.ring, self.control, self.write, last)
+        group = Cat(Mux(by_kyber, kyber.o.payload, pair), *list(values)[2:])
         m.d.comb += [
-            self.written.eq(register(m, Mux(by_kyber, kyber.o.payload, pair), name="pair")),
-            self.write_at.eq(address),
-            self.control.done.eq(self.write & last),
+            self.o.group.eq(register(m, group, name="group")),
+            self.control.done.eq(self.o.advance & self.o.last),
         ]
         return m
 

@@ -3,6 +3,7 @@
 from functools import partial
 
 from kyberbench.archs.scalable.multiplier import SIZES, ScalableMultiplier
+from kyberbench.common.adapters import in_sequenced_kem
 from kyberbench.common.design import Design
 from kyberbench.common.sequenced.kem import SequencedKem
 
@@ -19,3 +20,4 @@ def _design(cores: int) -> Design:
 
 
 SCALABLE_8, SCALABLE_16, SCALABLE_32, SCALABLE_64, SCALABLE_128 = map(_design, SIZES)
+SEQUENCED_64 = in_sequenced_kem(SCALABLE_64)

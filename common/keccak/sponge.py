@@ -1,4 +1,4 @@
-"""The smallest sponge: words go in and out of the state itself."""
+"""A sponge that absorbs into the state itself, with a choice of three states."""
 
 from typing import Any
 
@@ -15,18 +15,17 @@ from kyberbench.common.keccak.functions import (
 )
 from kyberbench.common.keccak.permutation import LANE_BITS, ROUNDS
 from kyberbench.common.keccak.states import STATES
-from kyberbench.common.streams.fifo import Fifo
-from kyberbench.common.streams.pipeline import delay
+from kyberbench.common.streams.pipeline import delay, register, select
 
 
 class Sponge(wiring.Component):
     """Computes SHA3-256, SHA3-512, SHAKE128 and SHAKE256, one message after another.
 
-    Latency: a block takes 24 rounds of `round_cycles` (1, 6 or 30), and a cycle for each word in or
-    out. A message takes two more. Output waits in a FIFO, so the next permutation runs while the
-    consumer is still reading.
+    Latency: a block takes 24 rounds of `round_cycles` (1, 6 or 30), and a cycle for each word in.
+    A message takes two more. A block of output waits in a buffer, so the next permutation runs
+    while the consumer reads it.
 
-    `stop` ends an unbounded output and empties the FIFO. `permuting` is high during rounds.
+    `stop` ends an unbounded output and drops the rest. `permuting` is high during rounds.
     """
 
     i: In(stream.Signature(MESSAGE_WORD))
@@ -43,16 +42,10 @@ class Sponge(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.state = state = STATES[self.round_cycles]()
-        m.submodules.output = output = Fifo(LANE_BITS, 16, in_flight=2, style="distributed")
-        wiring.connect(m, output.o, wiring.flipped(self.o))
         word, lane = self.i.payload, Signal(range(MAX_RATE_WORDS))
-        rate_end = Signal.like(lane)
-        block_ends = Signal()
-        wanted = Signal.like(word.squeeze)
-        squeezing, read = Signal(), Signal()
-
-        def next_lane() -> None:
-            m.d.sync += [lane.eq(lane + 1), block_ends.eq(lane + 1 == rate_end)]
+        rate_end, wanted = Signal.like(lane), Signal.like(word.squeeze)
+        block_ends, squeezing, captures = Signal(), Signal(), Signal()
+        is_full, stops = self._output(m, state.rate, captures, rate_end, wanted)
 
         m.d.comb += [state.lane.eq(lane), state.word.eq(padded(word))]
         with m.FSM():
@@ -64,7 +57,7 @@ class Sponge(wiring.Component):
                 m.d.comb += [self.i.ready.eq(1), state.absorb.eq(self.i.valid)]
                 with m.If(self.i.valid):
                     m.d.sync += [rate_end.eq(last_lane(word.function)), wanted.eq(word.squeeze)]
-                    next_lane()
+                    m.d.sync += [lane.eq(lane + 1), block_ends.eq(lane + 1 == rate_end)]
                     with m.If(word.last):
                         m.d.sync += lane.eq(last_lane(word.function))
                         m.next = "pad"
@@ -78,7 +71,7 @@ class Sponge(wiring.Component):
                 m.d.comb += [state.permute.eq(1), self.permuting.eq(1)]
                 m.d.sync += [lane.eq(0), block_ends.eq(0)]
                 m.d.sync += state.round.eq(state.round + state.round_ends)
-                with m.If(self.stop):
+                with m.If(stops):
                     m.next = "clear"
                 with m.Elif(state.round_ends & (state.round == ROUNDS - 1)):
                     m.d.sync += state.round.eq(0)
@@ -87,21 +80,35 @@ class Sponge(wiring.Component):
                     with m.Else():
                         m.next = "absorb"
             with m.State("squeeze"):
-                with m.If(self.stop):
+                with m.If(stops):
                     m.next = "clear"
-                with m.Elif(output.room):
-                    m.d.comb += read.eq(1)
-                    m.d.sync += wanted.eq(wanted - (wanted != UNBOUNDED))
-                    next_lane()
-                    with m.If(wanted == 1):
-                        m.next = "clear"
-                    with m.Elif(block_ends):
-                        m.next = "permute"
-
-        reading = delay(m, read, 1, reset=True)
-        m.d.comb += [
-            output.i.valid.eq(delay(m, reading & ~self.stop, 1, reset=True)),
-            output.i.payload.eq(state.lane_data),
-            output.flush.eq(self.stop),
-        ]
+                with m.Elif(~is_full):
+                    m.d.comb += captures.eq(1)
+                    m.next = "permute"
         return m
+
+    def _output(
+        self, m: Module, rate: Any, captures: Any, rate_end: Any, wanted: Any
+    ) -> tuple[Any, Any]:
+        """Drives `o`. Returns whether the buffer has words, and whether the output has ended."""
+        loads = delay(m, captures, 1, name="loads", reset=True)
+        block = register(m, rate, name="block", enable=loads)
+        lane, is_full, stops = Signal.like(rate_end), Signal(), Signal()
+        offers = ~self.o.valid | self.o.ready
+        reads = is_full & offers
+        m.d.comb += [
+            self.o.payload.eq(register(m, select(lane, list(block)), name="word", enable=offers)),
+            stops.eq(self.stop | (reads & (wanted == 1))),
+        ]
+        with m.If(offers):
+            m.d.sync += self.o.valid.eq(is_full)
+        with m.If(reads):
+            m.d.sync += [lane.eq(lane + 1), is_full.eq(lane != rate_end)]
+            m.d.sync += wanted.eq(wanted - (wanted != UNBOUNDED))
+        with m.If(loads):
+            m.d.sync += [lane.eq(0), is_full.eq(1)]
+        with m.If(stops):
+            m.d.sync += is_full.eq(0)
+        with m.If(self.stop):
+            m.d.sync += self.o.valid.eq(0)
+        return is_full, stops

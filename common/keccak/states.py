@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Mux, Signal
-from amaranth.lib import wiring
+from amaranth.hdl import Cat, Const, Module, Mux, Signal
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from kyberbench.common.keccak.functions import MAX_RATE_WORDS
@@ -20,8 +20,9 @@ from kyberbench.common.keccak.permutation import (
     round_constant,
     theta_effect,
 )
-from kyberbench.common.streams.pipeline import register, select
+from kyberbench.common.streams.pipeline import one_of, register, wire
 
+RATE = data.ArrayLayout(LANE_BITS, MAX_RATE_WORDS)
 _STEPS = ("parity", "effect", "theta", "move", "chi", "iota")
 
 
@@ -29,7 +30,7 @@ class State(wiring.Component):
     """The Keccak state, with three operations: `clear`, `permute`, and `absorb` a `word`.
 
     Each takes effect a cycle after it is requested, so that the wide enables come from flip-flops.
-    `round_ends` marks a round's last cycle. `lane_data` shows lane `lane` two cycles later.
+    `round_ends` marks a round's last cycle. `rate` shows the lanes that can be squeezed.
     """
 
     clear: In(1)
@@ -39,48 +40,48 @@ class State(wiring.Component):
     absorb: In(1)
     lane: In(range(MAX_RATE_WORDS))
     word: In(LANE_BITS)
-    lane_data: Out(LANE_BITS)
+    rate: Out(RATE)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         state = [Signal(LANE_BITS, name=f"lane{n}", reset_less=True) for n in range(LANES)]
-        clear = register(m, self.clear, name="clearing")
-        for n, (changes, value) in enumerate(self._updates(m, state)):
-            if n < MAX_RATE_WORDS:
-                changes |= self.absorb & (self.lane == n)
-            enable = register(m, changes, name="enable")
-            with m.If(clear):
-                m.d.sync += state[n].eq(0)
-            with m.Elif(enable):
-                m.d.sync += state[n].eq(value)
-        chosen = select(register(m, self.lane, name="read_lane"), state[:MAX_RATE_WORDS])
-        m.d.comb += self.lane_data.eq(register(m, chosen, name="squeezed"))
+        absorbs = [self.absorb & (self.lane == n) for n in range(MAX_RATE_WORDS)]
+        self._update(m, state, [*absorbs, *[Const(0)] * (LANES - MAX_RATE_WORDS)])
+        m.d.comb += self.rate.eq(Cat(state[:MAX_RATE_WORDS]))
         return m
 
-    def _updates(self, m: Module, state: list[Signal]) -> list[tuple[Any, Any]]:
-        """Returns an (enable, value) for each lane. The value is used a cycle after the enable."""
+    def _update(self, m: Module, state: list[Signal], absorbs: list[Any]) -> None:
+        """Drives the lanes. `absorbs` has each lane's request for the word."""
         raise NotImplementedError
 
 
 class WholeRound(State):
-    def _updates(self, m: Module, state: list[Signal]) -> list[tuple[Any, Any]]:
+    def _update(self, m: Module, state: list[Signal], absorbs: list[Any]) -> None:
         m.d.comb += self.round_ends.eq(1)
         after = keccak_round(m, state, round_constant(m, self.round))
         permute = register(m, self.permute, name="permuting")
+        clear = register(m, self.clear, name="clearing")
         # XORed after the multiplexer, the word shares its LUT. Before it, Yosys uses another.
         word = register(m, Mux(self.absorb, self.word, 0), name="absorbed")
         after[:MAX_RATE_WORDS] = (
             Mux(permute, after[n], state[n]) ^ word for n in range(MAX_RATE_WORDS)
         )
-        return [(self.permute, value) for value in after]
+        for lane, value, absorb in zip(state, after, absorbs, strict=True):
+            enable = register(m, self.permute | absorb, name="enable")
+            with m.If(clear):
+                m.d.sync += lane.eq(0)
+            with m.Elif(enable):
+                m.d.sync += lane.eq(value)
 
 
 class SteppedRound(State):
     """A state whose round has six steps, each taking one cycle on 25 ALUs or five cycles on 5.
 
-    With 5 ALUs, the planes rotate through them. A step that is only wiring, or touches one plane,
-    acts in the first of its cycles. Five registers, one for each x, hold the value to XOR into the
-    lanes: the parity and then theta's effect, the round constant, or a word to absorb.
+    An ALU is one XOR, which theta, chi, iota and absorbing share. A lane holds its value by adding
+    zero, so it needs no enable, which in standard cells would cost more than the XOR.
+
+    With 5 ALUs, the planes rotate through them, from the first to the last. A step that is only
+    wiring, or touches one plane, acts in the first of its cycles.
     """
 
     def __init__(self, alus: int) -> None:
@@ -89,42 +90,44 @@ class SteppedRound(State):
         self.alus = alus
         super().__init__()
 
-    def _updates(self, m: Module, state: list[Signal]) -> list[tuple[Any, Any]]:
+    def _update(self, m: Module, state: list[Signal], absorbs: list[Any]) -> None:
         step, first = self._count(m)
-        acts = {name: register(m, asked, name=name) for name, asked in step.items()}
-        begins = register(m, first, name="begins")
-        added = [Signal(LANE_BITS, name="added", reset_less=True) for _ in range(5)]
-        working, constant = state[: self.alus], round_constant(m, self.round)
-        for each, parity, effect in zip(added, parities(working), theta_effect(added), strict=True):
-            with m.If(self.absorb):
-                m.d.sync += each.eq(self.word)
-            with m.Elif(acts["parity"]):
-                m.d.sync += each.eq(parity if self.alus == LANES else Mux(begins, 0, each) ^ parity)
-            with m.Elif(acts["effect"] & begins):
-                m.d.sync += each.eq(effect)
-        with m.If(acts["chi"]):
-            m.d.sync += added[0].eq(constant)
+        added = self._added(m, state, step, first)
+        move, rotate = step["move"] & first, Const(0)
+        if self.alus < LANES:
+            rotate = step["parity"] | step["theta"] | step["chi"]
+        keeps = register(m, ~(move | rotate | self.clear), name="keeps")
+        sources = [(keeps, state), (register(m, move, name="moves"), rho_pi(state))]
+        if self.alus < LANES:
+            sources.append((register(m, rotate, name="rotates"), [*state[5:], *state[:5]]))
 
-        plus = [lane ^ added[n % 5] for n, lane in enumerate(state)]
-        mixed = [lane ^ effect for lane, effect in zip(working, chi_effect(working), strict=True)]
-        changes = step["theta"] | step["chi"]
-        if self.alus == LANES:
-            values = [Mux(acts["chi"], *pair) for pair in zip(mixed, plus, strict=True)]
-        else:
-            changes |= step["parity"]
-            rotates = register(m, changes, name="rotates")
-            top = [
-                Mux(acts["chi"], mixed[x], Mux(acts["theta"], plus[x], state[x])) for x in range(5)
-            ]
-            values = [
-                Mux(rotates, next_lane, plus[n]) if n < MAX_RATE_WORDS else next_lane
-                for n, next_lane in enumerate([*state[5:], *top])
-            ]
-        changes |= step["move"] & first
-        return [
-            (changes | (step["iota"] & first & (n == 0)), Mux(acts["move"], moved, value))
-            for n, (moved, value) in enumerate(zip(rho_pi(state), values, strict=True))
-        ]
+        mixes = register(m, step["chi"], name="mixes")
+        effects = dict(enumerate(chi_effect(state[: self.alus]), start=LANES - self.alus))
+        for n, lane in enumerate(state):
+            adds, operands = absorbs[n] | (step["iota"] & first & (n == 0)), []
+            if n in effects:
+                adds |= step["theta"]
+                operands.append((mixes, effects[n]))
+            operands.append((register(m, adds, name="adds"), added[n % 5]))
+            chosen = one_of((is_source, lanes[n]) for is_source, lanes in sources)
+            m.d.sync += lane.eq(chosen ^ one_of(operands))
+
+    def _added(self, m: Module, state: list[Signal], step: dict[str, Any], first: Any) -> list[Any]:
+        """A register for each x: the parity and then theta's effect, iota's constant or a word."""
+        added = [Signal(LANE_BITS, name="added", reset_less=True) for _ in range(5)]
+        sums = register(m, step["parity"], name="sums")
+        spreads = register(m, step["effect"] & first, name="spreads")
+        holds = Const(0)
+        if self.alus < LANES:
+            goes_on = (step["parity"] | step["effect"]) & ~first | step["theta"]
+            holds = register(m, goes_on, name="holds")
+        word = wire(m, Mux(self.absorb, self.word, 0), name="absorbed")
+        constant = Mux(register(m, step["chi"]), round_constant(m, self.round), 0)
+        columns = zip(added, parities(state[: self.alus]), theta_effect(added), strict=True)
+        for x, (each, parity, effect) in enumerate(columns):
+            value = (Mux(sums, parity, 0) ^ Mux(holds, each, 0)) | Mux(spreads, effect, 0) | word
+            m.d.sync += each.eq(value | constant if x == 0 else value)
+        return added
 
     def _count(self, m: Module) -> tuple[dict[str, Any], Any]:
         """Returns a flag for each step of the round, and one for a step's first cycle."""

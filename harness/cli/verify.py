@@ -35,7 +35,10 @@ from kyberbench.harness.tools.cache_folder import cache_root
 from kyberbench.harness.tools.process import Deadline
 from kyberbench.harness.vectors.cases import Selection
 from kyberbench.harness.vectors.files import LIMIT_MIB
-from kyberbench.harness.vectors.signature_files import matching_signature_cases
+from kyberbench.harness.vectors.signature_files import (
+    leave_out_signing_of_mu,
+    matching_signature_cases,
+)
 from kyberbench.harness.verify.failure import GateFailure
 from kyberbench.harness.verify.files import check_cases, matching_cases, within_abilities
 from kyberbench.harness.verify.kem import simulate_kem
@@ -180,6 +183,10 @@ def _run_signatures(
     waveform: Path | None,
 ) -> str:
     supported(core, scheme)
+    for selection in () if core.signs_mu else selections:
+        leave_out_signing_of_mu(selection)
+    if not any(selection.cases for selection in selections):
+        raise InputError("every case in the vectors signs a given mu, which this core does not")
     simulator = SignatureSimulator(core, Deadline(timeout))
     for selection in selections:
         check_steps(simulator, [step for case in selection.cases for step in case.steps], waveform)

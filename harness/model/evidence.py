@@ -78,11 +78,16 @@ class Distribution(Cycles):
 
 
 class SignatureEvidence(Evidence):
-    """`reference` is the library that gave the answers. `cycles` are of keygen, sign and verify."""
+    """`reference` is the library that gave the answers. `cycles` are of keygen, sign and verify.
+
+    `core_cycles` leave out those in which a word moves while no unit works. A core whose units
+    don't show their work has none.
+    """
 
     reference: str
     checks: dict[str, Count]
     cycles: dict[str, Distribution]
+    core_cycles: dict[str, Cycles] | None = None
 
 
 class MultiplierEvidence(Declarations):

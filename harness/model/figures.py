@@ -95,9 +95,9 @@ def _without_io(command: str) -> Callable[[Record], float | None]:
     """From start to done or, for a core with our streams, all cycles but those of I/O alone."""
 
     def read(record: Record) -> float | None:
-        kem = record.kem
-        if kem and kem.core_cycles:
-            return kem.core_cycles[command].mean if command in kem.core_cycles else None
+        kem, evidence = record.kem, record.kem or record.signature
+        if own := evidence and evidence.core_cycles:
+            return own[command].mean if command in own else None
         io_alone = cycles_of_io_alone(kem.timeline.get(command, {})) if kem else None
         return kem.cycles[command].mean - io_alone if kem and io_alone is not None else None
 
@@ -240,7 +240,8 @@ FIGURES = (
     _throughput("verify_throughput", "Verifies/s/kENS", _throughput_of("verify_cycles")),
     _count("kind", "Kind", "multiplier.kind", MULTIPLIER, CSV, unit="", format=None),
     _area("slices", "Slices", "slices", outputs=NOT_LATEX, unit="slices"),
-    _alone("keygen_core_cycles", "Keygen, no I/O", _without_io("keygen")),
+    _alone("keygen_core_cycles", "Keygen, no I/O", _without_io("keygen"),
+           levels=KEM + SIGNATURE),
     _alone("encaps_core_cycles", "Encaps, no I/O", _without_io("encaps")),
     _alone("decaps_core_cycles", "Decaps, no I/O", _without_io("decaps")),
     _alone("decaps_resident_core_cycles", "Resident, no I/O", _without_io("decaps_resident")),
@@ -250,6 +251,8 @@ FIGURES = (
     _per_kge("decaps_resident", "Resident", KEM),
     _per_kge("sign", "Signs", SIGNATURE),
     _per_kge("verify", "Verifies", SIGNATURE),
+    _alone("sign_core_cycles", "Sign, no I/O", _without_io("sign"), levels=SIGNATURE),
+    _alone("verify_core_cycles", "Verify, no I/O", _without_io("verify"), levels=SIGNATURE),
 )
 # fmt: on
 

@@ -59,6 +59,7 @@ class Reply:
     timeline: Sequence[int]
     fault: str | None
     core_cycles: int | None = None  # From start to done, for a core with a driver.
+    io_alone: int = 0  # The cycles in which a word moves while no unit works.
 
     @property
     def timed_cycles(self) -> int:
@@ -115,6 +116,7 @@ class HostProgram:
             cycles=raw["cycles"],
             busy=dict(zip(UNITS, raw["busy"], strict=True)),
             timeline=raw["timeline"],
+            io_alone=raw["io_alone"],
             fault=f"{raw['fault']} ({progress})" if raw["fault"] else None,
         )
 

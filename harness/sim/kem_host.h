@@ -37,7 +37,7 @@ struct Command {
   Words input, i_pauses, o_pauses;
 
   uint64_t offered = NEVER, accepted = NEVER, cycles = 0, status = NEVER;
-  uint64_t busy[UNITS] = {};
+  uint64_t busy[UNITS] = {}, io_alone = 0;
   Words output, timeline;
 };
 
@@ -122,6 +122,7 @@ class Host {
               c.status == NEVER ? -1 : int(c.status), (unsigned long long)c.cycles,
               n == fed_at_fault ? word_at_fault : c.input.size(), fault && n == culprit ? fault : "");
       fprintf(file, ", \"assertion\": %u", n == culprit ? assertion : 0);
+      fprintf(file, ", \"io_alone\": %llu", (unsigned long long)c.io_alone);
       print_words(file, "output", c.output.data(), c.output.size());
       print_words(file, "busy", c.busy, UNITS);
       print_words(file, "timeline", c.timeline.data(), c.timeline.size());
@@ -204,6 +205,7 @@ class Host {
     const bool io = (in.i_valid && out.i_ready) || (out.o_valid && in.o_ready);
     const uint64_t units = out.activity | io << IO_UNIT;
     for (unsigned unit = 0; unit < UNITS; unit++) c.busy[unit] += units >> unit & 1;
+    c.io_alone += io && !out.activity;
     if (c.profile) c.timeline.push_back(units);
   }
 };

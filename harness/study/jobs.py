@@ -176,7 +176,9 @@ class Gate(Job):
 
         self.check_rebuild()
         try:
-            evidence = check_workload(self.core.build(), self.workload, timeout=GATE_SECONDS)
+            evidence = check_workload(
+                self.core.build(), self.workload, timeout=GATE_SECONDS, with_long_signing=True
+            )
         except GateFailure as failure:
             checks = failure.checks or {KNOWN_ANSWERS: "failed"}
             hint = f"For a waveform: {waveform_command(self.workload)}"

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from kyberbench.common.signatures import SLH_DSA
 from kyberbench.harness.designs.core import Core
 from kyberbench.harness.designs.registry import provenance
 from kyberbench.harness.engine.runner import Runner
@@ -23,8 +24,11 @@ from kyberbench.harness.targets.interface import (
     Setup,
     with_measurement,
 )
-from kyberbench.harness.tools.process import Cancelled
+from kyberbench.harness.tools.process import MAX_TIMEOUT, Cancelled
 from kyberbench.harness.tools.yowasp import tool_versions
+
+# SLH-DSA's gate includes a signature, which takes 12 times the cycles of all the rest.
+LONG_SIGNING_FACTOR = 12
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,8 @@ class GateResult:
 
 
 def pass_gate(runner: Runner, workload: Workload, timeout: float) -> GateResult:
+    if workload.scheme == SLH_DSA.name:
+        timeout = min(LONG_SIGNING_FACTOR * timeout, MAX_TIMEOUT)
     jobs, core, elaborated = runner.working_on(workload, timeout), Core.of(workload), None
     try:
         elaborated = jobs.run(Elaborate(core))

@@ -1,6 +1,8 @@
 """The cases of a signature scheme in ACVP vector sets and in response files."""
 
+import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from kyberbench.common.signatures import (
@@ -22,7 +24,23 @@ from kyberbench.harness.vectors.kat import DRBG_SEED_BYTES
 from kyberbench.harness.vectors.signature_steps import SignatureStep, verification
 from kyberbench.harness.vectors.signers import reference
 
-SKIPPED = "cases skipped, which hash the message first or sign a given mu"
+HOST_HASHES = "where a case hashes its message first, the host did that"
+# ACVP's name, with hashlib's and a SHAKE's bytes, in the order of the identifiers under the arc.
+_PRE_HASHES = {
+    "SHA2-256": ("sha256",),
+    "SHA2-384": ("sha384",),
+    "SHA2-512": ("sha512",),
+    "SHA2-224": ("sha224",),
+    "SHA2-512/224": ("sha512_224",),
+    "SHA2-512/256": ("sha512_256",),
+    "SHA3-224": ("sha3_224",),
+    "SHA3-256": ("sha3_256",),
+    "SHA3-384": ("sha3_384",),
+    "SHA3-512": ("sha3_512",),
+    "SHAKE-128": ("shake_128", 32),
+    "SHAKE-256": ("shake_256", 64),
+}
+_NIST_HASH_ARC = bytes.fromhex("06096086480165030402")  # 2.16.840.1.101.3.4.2, in DER
 _LIMITS = {"message": MAX_MESSAGE_BYTES, "signature": MAX_SIGNATURE_BYTES}
 
 
@@ -31,22 +49,24 @@ def matching_signature_cases(paths: Sequence[Path], scheme: SignatureScheme) -> 
     texts, sets = read_files(paths)
     selections = [_select_records(text, source, scheme) for source, text in texts.items()]
     selections += acvp.select(sets, scheme, _acvp_cases)
-    for selection in selections:
-        selection.skipped = SKIPPED
     if not any(selection.cases for selection in selections):
         holds = ", ".join(sorted(set().union(*(each.holds for each in selections)))) or "none"
-        if skipped := sum(selection.incomplete for selection in selections):
-            raise InputError(f"no case for {scheme.name} to run: {skipped} {SKIPPED}")
         raise InputError(f"no case for {scheme.name} in the vectors, which hold {holds}")
     return selections
+
+
+def leave_out_signing_of_mu(selection: Selection) -> None:
+    cases = [
+        replace(case, steps=[s for s in case.steps if not s.signs_mu]) for case in selection.cases
+    ]
+    selection.cases = [case for case in cases if case.steps]
+    selection.beyond_the_core = len(cases) - len(selection.cases)
 
 
 def _acvp_cases(values: Values) -> Sequence[Case]:
     mode = values.word("mode")
     if mode not in ("keyGen", "sigGen", "sigVer"):
         raise InputError(f"{values.case}: mode must be keyGen, sigGen or sigVer, not {mode!r}")
-    if _hashes_first(values) or (mode == "sigGen" and "mu" in values):
-        return []
     if mode == "keyGen":
         steps = [_key_generation(values)]
     elif mode == "sigVer":
@@ -56,7 +76,11 @@ def _acvp_cases(values: Values) -> Sequence[Case]:
         steps = [keygen, _signing(values, keygen.expected["sk"])]
     else:
         steps = [_signing(values, values["sk"])]
-    return [Case(values.case, steps)]
+    return [_case(values, steps)]
+
+
+def _case(values: Values, steps: Sequence[SignatureStep]) -> Case:
+    return Case(values.case, steps, note=HOST_HASHES if _hashes_first(values) else None)
 
 
 def _select_records(text: str, source: str, scheme: SignatureScheme) -> Selection:
@@ -72,15 +96,12 @@ def _select_records(text: str, source: str, scheme: SignatureScheme) -> Selectio
             fitting = [scheme]
         selection.holds.add(fitting[0].name if fitting else "another algorithm")
         if scheme in fitting:
-            steps = _record_steps(values)
-            selection.add(values, [Case(values.case, steps)] if steps else [])
+            selection.add(values, [_case(values, _record_steps(values))])
     return selection
 
 
 def _record_steps(values: Values) -> list[SignatureStep]:
     """Every operation for which the record has both the input and the answer."""
-    if _hashes_first(values):
-        return []
     if "testPassed" in values:
         return [_verification(values, values["pk"], values.flag("testPassed"))]
     if isinstance(values.scheme, Falcon):
@@ -95,7 +116,7 @@ def _record_steps(values: Values) -> list[SignatureStep]:
         return steps
     # Without its randomness, a signature that comes with a public key may well be a hedged one.
     is_repeatable = "rnd" in values or values.word("deterministic").lower() == "true"
-    if "mu" not in values and (is_repeatable or "pk" not in values):
+    if is_repeatable or "pk" not in values:
         steps.append(_signing(values, keys.get("sk") or values["sk"]))
     if "pk" in keys:
         steps.append(_verification(values, keys["pk"], valid=True))
@@ -126,7 +147,14 @@ def _signing(values: Values, sk: bytes) -> SignatureStep:
     else:  # Deterministic SLH-DSA takes PK.seed, the third quarter of sk.
         randomness = sk[64:96] if values.scheme is SLH_DSA else bytes(RANDOM_BYTES)
     inputs, expected = [sk, randomness, message], {"signature": signature}
-    return SignatureStep(values.case, values.scheme, SignatureOperation.SIGN, inputs, expected)
+    return SignatureStep(
+        values.case,
+        values.scheme,
+        SignatureOperation.SIGN,
+        inputs,
+        expected,
+        signs_mu="mu" in values,
+    )
 
 
 def _verification(values: Values, pk: bytes, valid: bool) -> SignatureStep:
@@ -143,22 +171,38 @@ def _signed(values: Values) -> tuple[bytes, bytes]:
     else:
         message = values["mu"] if "mu" in values else values.any_length("message")
         signature = values.any_length("signature")
-    message = _prefix(values) + message
+    if "mu" not in values:
+        message = _for_internal_interface(values, message)
     for name, value in (("message", message), ("signature", signature)):
         if len(value) > (limit := _LIMITS[name]):
             raise InputError(f"{values.case}: {name} is longer than the limit of {limit} bytes")
     return signature, message
 
 
-def _prefix(values: Values) -> bytes:
-    """What the external interface puts before the message. A context alone shows that it does."""
-    unnamed = "external" if "context" in values else "internal"
-    if "mu" in values or (values.word("signatureInterface").lower() or unnamed) != "external":
-        return b""
+def _for_internal_interface(values: Values, message: bytes) -> bytes:
+    """M' of FIPS 204 and 205. A context or a hash alone shows that the interface is external."""
+    hashes = _hashes_first(values)
+    unnamed = "external" if hashes or "context" in values else "internal"
+    if (values.word("signatureInterface").lower() or unnamed) != "external":
+        return message
     context = values.any_length("context") if "context" in values else b""
     if len(context) > 255:
         raise InputError(f"{values.case}: context is longer than 255 bytes")
-    return bytes([0, len(context)]) + context
+    return (
+        bytes([hashes, len(context)])
+        + context
+        + (_pre_hashed(values, message) if hashes else message)
+    )
+
+
+def _pre_hashed(values: Values, message: bytes) -> bytes:
+    """The hash's object identifier, and the digest."""
+    names = list(_PRE_HASHES)
+    if (name := values.word("hashAlg").upper()) not in names:
+        raise InputError(f"{values.case}: hashAlg must be one of {', '.join(names)}, not {name!r}")
+    function, *length = _PRE_HASHES[name]
+    digest = hashlib.new(str(function), message).digest(*length)
+    return _NIST_HASH_ARC + bytes([names.index(name) + 1]) + digest
 
 
 def _detach(values: Values) -> tuple[bytes, bytes]:

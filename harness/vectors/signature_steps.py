@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from kyberbench.common.params import WORD_BYTES
 from kyberbench.common.signatures import (
+    SIGN_MU_CODE,
     SIGNATURE_COMMAND,
     SignatureOperation,
     SignatureScheme,
@@ -19,7 +20,10 @@ def in_words(data: bytes, filler: bytes = b"\0") -> bytes:
 
 @dataclass(frozen=True)
 class SignatureStep:
-    """`inputs` and `expected` are in the order of the ports. A message is the last input."""
+    """`inputs` and `expected` are in the order of the ports. A message is the last input.
+
+    With `signs_mu`, the message to sign is ML-DSA's mu.
+    """
 
     case: str
     scheme: SignatureScheme
@@ -27,6 +31,7 @@ class SignatureStep:
     inputs: Sequence[bytes]
     expected: Mapping[str, bytes] = field(default_factory=dict)
     status: SignatureStatus = SignatureStatus.OK
+    signs_mu: bool = False
 
     @property
     def title(self) -> str:
@@ -35,6 +40,8 @@ class SignatureStep:
     @property
     def command(self) -> int:
         fields = {"scheme": self.scheme.code, "operation": self.operation.value}
+        if self.signs_mu:
+            fields = {"scheme": SIGN_MU_CODE, "operation": self.scheme.code}
         if self.inputs and self.operation is not SignatureOperation.KEYGEN:
             fields["message_bytes"] = len(self.inputs[-1])
             if self.operation is not SignatureOperation.SIGN:

@@ -18,11 +18,22 @@ from kyberbench.harness.verify.undefined import POWER_UPS
 
 
 def check_workload(
-    gateware: Any, workload: Workload, *, timeout: float, waveform: Path | None = None
+    gateware: Any,
+    workload: Workload,
+    *,
+    timeout: float,
+    waveform: Path | None = None,
+    with_long_signing: bool = False,
 ) -> KemEvidence | MultiplierEvidence | SignatureEvidence:
     """Raises `GateFailure` at the first wrong case, after writing its `waveform` if asked to."""
     if scheme := SIGNATURE_SCHEMES.get(workload.scheme or ""):
-        return check_signature(gateware, scheme, timeout=timeout, waveform=waveform)
+        return check_signature(
+            gateware,
+            scheme,
+            timeout=timeout,
+            waveform=waveform,
+            with_long_signing=with_long_signing,
+        )
     check = check_kem if workload.scheme else check_multiplier
     return check(gateware, timeout=timeout, waveform=waveform)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from random import Random
 from statistics import fmean, median
 
+from kyberbench.common.interfaces import ACTIVITY
 from kyberbench.common.params import WORD_BYTES
 from kyberbench.common.signatures import (
     SLH_DSA,
@@ -15,7 +16,7 @@ from kyberbench.common.signatures import (
     SignatureStatus,
 )
 from kyberbench.harness.model.errors import InputError
-from kyberbench.harness.model.evidence import Distribution, SignatureEvidence
+from kyberbench.harness.model.evidence import Cycles, Distribution, SignatureEvidence
 from kyberbench.harness.sim.builders import Builder
 from kyberbench.harness.sim.kem import Pacing, Reply, Request
 from kyberbench.harness.sim.signature import SignatureSimulator
@@ -39,19 +40,24 @@ def check_signature(
     timeout: float,
     waveform: Path | None = None,
     samples: int = SAMPLES,
+    with_long_signing: bool = False,
 ) -> SignatureEvidence:
     """Raises `GateFailure` at the first wrong case, after writing its `waveform` if asked to."""
     operations = supported(core, scheme)
-    cases = Cases(scheme, samples)
-    simulator, checks = SignatureSimulator(core, Deadline(timeout)), cases.steps(operations)
+    cases = Cases(scheme, samples, with_long_signing=with_long_signing)
+    simulator = SignatureSimulator(core, Deadline(timeout))
+    checks = cases.steps(operations, core.signs_mu)
     timed = checks.pop(TIMED)
-    cycles = [reply.cycles for reply in check_steps(simulator, timed, waveform)]
+    replies = check_steps(simulator, timed, waveform)
     for steps in checks.values():
         check_steps(simulator, steps, waveform)
 
     by_operation: dict[SignatureOperation, list[tuple[int, SignatureStep]]] = {}
-    for count, step in zip(cycles, timed, strict=True):
-        by_operation.setdefault(step.operation, []).append((count, step))
+    without_io: dict[str, list[int]] = {}
+    for reply, step in zip(replies, timed, strict=True):
+        by_operation.setdefault(step.operation, []).append((reply.cycles, step))
+        without_io.setdefault(step.operation.name.lower(), []).append(reply.cycles - reply.io_alone)
+    shows_work = any(reply.busy[unit] for reply in replies for unit in ACTIVITY.members)
     quickest = [min(runs, key=lambda run: run[0]) for runs in by_operation.values()]
     paced = _paced([run for run in quickest if run[0] <= LONGEST_REPEATED])
     for operation in (each for each in SignatureOperation if each not in operations):
@@ -74,6 +80,9 @@ def check_signature(
             operation.name.lower(): _distribution([count for count, _ in runs])
             for operation, runs in by_operation.items()
         },
+        core_cycles={name: Cycles.of(each) for name, each in without_io.items()}
+        if shows_work
+        else None,
     )
 
 

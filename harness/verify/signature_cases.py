@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from random import Random
 
 from kyberbench.common.signatures import (
@@ -15,6 +16,7 @@ from kyberbench.common.signatures import (
     MlDsa,
     SignatureOperation,
     SignatureScheme,
+    SignatureStatus,
 )
 from kyberbench.harness.vectors.falcon_keys import KeyFitter, compressed, packed
 from kyberbench.harness.vectors.signature_steps import SignatureStep, verification
@@ -32,9 +34,14 @@ Signed = tuple[bytes, bytes, bytes]  # pk, signature, message
 
 
 class Cases:
-    """`steps` are by check. Those of `TIMED` give the cycles, from `samples` signatures."""
+    """`steps` are by check. Those of `TIMED` give the cycles, from `samples` signatures.
 
-    def __init__(self, scheme: SignatureScheme, samples: int) -> None:
+    SLH-DSA's signing takes over 10^8 cycles, so it is among them only `with_long_signing`.
+    """
+
+    def __init__(
+        self, scheme: SignatureScheme, samples: int, *, with_long_signing: bool = False
+    ) -> None:
         self.scheme, self.reference, self.random = scheme, reference(scheme), Random(scheme.code)
         self._steps: dict[str, list[SignatureStep]] = defaultdict(list)
         if isinstance(scheme, MlDsa):
@@ -42,14 +49,16 @@ class Cases:
         elif isinstance(scheme, Falcon):
             signed = self._falcon(scheme, samples)
         else:
-            signed = self._slh_dsa()
+            signed = self._slh_dsa(with_long_signing)
         self._alter(*signed)
 
-    def steps(self, operations: Collection[SignatureOperation]) -> dict[str, list[SignatureStep]]:
-        kept = (
-            (check, [step for step in steps if step.operation in operations])
-            for check, steps in self._steps.items()
-        )
+    def steps(
+        self, operations: Collection[SignatureOperation], signs_mu: bool = False
+    ) -> dict[str, list[SignatureStep]]:
+        def is_offered(step: SignatureStep) -> bool:
+            return signs_mu if step.signs_mu else step.operation in operations
+
+        kept = ((check, list(filter(is_offered, steps))) for check, steps in self._steps.items())
         return {check: steps for check, steps in kept if steps}
 
     def _verify(self, check: str, name: str, *signed: bytes) -> None:
@@ -106,13 +115,20 @@ class Cases:
         for name, given in (("mu", mu), ("another mu", flip(mu, 511)), ("a short mu", mu[:56])):
             step = verification(name, scheme, (pk, signature, given), given == mu, VERIFY_MU)
             self._steps["external mu"].append(step)
+        randomness = self.random.randbytes(RANDOM_BYTES)
+        answer = {"signature": self.reference.sign(sk, randomness, message)}
+        step = SignatureStep("mu", scheme, SIGN, [sk, randomness, mu], answer, signs_mu=True)
+        short = replace(step, case="a short mu", inputs=[sk, randomness, mu[:56]], expected={})
+        self._steps["external mu"] += [step, replace(short, status=SignatureStatus.REJECTED)]
         return signed
 
-    def _slh_dsa(self) -> Signed:
-        """Signing takes over 10^8 cycles, so the core only verifies the library's signature."""
+    def _slh_dsa(self, signs: bool) -> Signed:
         pk, sk = self._keygen("key 0")
         message = self.random.randbytes(MESSAGE_BYTES)
         signature = self.reference.sign(sk, message)
+        if signs:
+            inputs, answer = [sk, pk[:RANDOM_BYTES], message], {"signature": signature}
+            self._steps[TIMED].append(SignatureStep("message 0", self.scheme, SIGN, inputs, answer))
         self._verify(TIMED, "message 0", pk, signature, message)
         return pk, signature, message
 

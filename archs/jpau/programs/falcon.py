@@ -9,6 +9,7 @@ from kyberbench.archs.jpau.formats import (
     sampled,
 )
 from kyberbench.archs.jpau.isa import Sense
+from kyberbench.archs.jpau.polynomials import UPPER_HALF
 from kyberbench.archs.jpau.program import Constant, Program, lay_out
 from kyberbench.archs.jpau.rings import FALCON
 from kyberbench.archs.jpau.units import Opcode
@@ -21,7 +22,8 @@ H, BUFFER_BYTES, SIGNATURE_HEADER = Function.SHAKE256, 1024, 0x30
 PK, NONCE, BUFFER, SIGNATURE = lay_out(
     signatures.FALCON[-1].pk_bytes, FALCON_NONCE_BYTES, BUFFER_BYTES, 0
 )
-POINT, KEY, KEY_OTHER, S2, S2_OTHER = range(0, 40, 8)
+S2, S2_OTHER = 0, 8
+POINT, KEY, KEY_OTHER = range(UPPER_HALF, UPPER_HALF + 24, 8)
 
 
 class FalconProgram:

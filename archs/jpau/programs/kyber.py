@@ -6,7 +6,7 @@ No branch or address depends on a secret, except the address that selects the ke
 from kyberbench.archs.jpau.assembler import Label, Operand, Value
 from kyberbench.archs.jpau.formats import kyber_read, kyber_written
 from kyberbench.archs.jpau.isa import Sense
-from kyberbench.archs.jpau.polynomials import Halves
+from kyberbench.archs.jpau.polynomials import UPPER_HALF, Halves
 from kyberbench.archs.jpau.program import Constant, Program, lay_out
 from kyberbench.archs.jpau.rings import KYBER
 from kyberbench.archs.jpau.units import Opcode
@@ -23,8 +23,9 @@ LARGEST = SCHEMES["ml-kem-1024"]
 DK, C, RANDOM_SEED, RHO, SIGMA, M, KEY, REJECTION, C_HASH = lay_out(
     LARGEST.dk_bytes, LARGEST.ct_bytes, *[SEED + 2] * 3, *[SEED] * 4
 )
-# Slots for vectors of up to eight polynomials.
-VECTOR, TRANSFORMED, FACTORS, SUMS, RESULTS, TERM = range(0, 48, 8)
+# Slots for vectors of up to eight polynomials, and for the one that is added to or multiplied by.
+VECTOR, TRANSFORMED, FACTORS, SUMS, RESULTS = range(0, 40, 8)
+TERM = UPPER_HALF
 
 
 class KyberProgram:

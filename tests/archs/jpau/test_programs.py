@@ -4,7 +4,8 @@ import pytest
 from kyberbench.archs.jpau.allocation import DefUse, allocate
 from kyberbench.archs.jpau.assembler import Assembler
 from kyberbench.archs.jpau.isa import Kind
-from kyberbench.archs.jpau.programs.rounding import division, gamma2
+from kyberbench.archs.jpau.polynomial_control import INTT_ORDER, NTT_ORDER
+from kyberbench.archs.jpau.programs.ml_dsa.rounding import division, gamma2
 from kyberbench.common.signatures import ML_DSA, ML_DSA_Q
 
 
@@ -29,3 +30,19 @@ def test_what_would_assemble_to_something_else_is_refused():
         bool(assembler.variable(1) == 1)
     with pytest.raises(ValueError, match="too large for the offset of x"):
         assembler.emit(Kind.ADD, 1 << 15)
+
+
+@pytest.mark.parametrize(
+    ("order", "needs"),
+    [
+        (NTT_ORDER, lambda row: (row // 2, row // 2 + 8)),
+        (INTT_ORDER, lambda row: (2 * row % 16, 2 * row % 16 + 1)),
+    ],
+    ids=["ntt", "intt"],
+)
+def test_no_row_stands_more_than_four_places_after_one_that_needs_it(order, needs):
+    assert sorted(order) == list(range(16)) and (order[0], order[-1]) == (0, 15)
+    assert (
+        max(order.index(each) - place for place, row in enumerate(order) for each in needs(row))
+        == 4
+    )

@@ -56,6 +56,9 @@ def test_the_gates_and_a_change_of_scheme_with_each_command(large, monkeypatch):
     for name, timed in (("ml-dsa-44", 3), ("falcon-512", 1)):
         evidence = check_signature(core, SIGNATURE_SCHEMES[name], timeout=HOURS, samples=2)
         assert len(evidence.cycles) == timed and evidence.checks["altered"] == 10
+        assert not evidence.needs_zero
+        verify, alone = evidence.cycles["verify"], evidence.core_cycles["verify"]
+        assert 190 < verify.mean - alone.mean < 480  # The words of pk and the signature.
 
     def kem(name, command, data):
         fields = {"scheme": KEM_CODES[SCHEMES[name]], "operation": command.value}
@@ -98,7 +101,7 @@ def test_every_case_of_the_public_files_but_the_long_ones(large, shared):
                 inputs = pk, flip(signed, rng.randrange(8 * len(signed))), message
                 steps.append(replace(step, inputs=inputs, status=SignatureStatus.REJECTED))
         check_steps(large[1], steps)
-    assert list(counts.values()) == [105, 105, 105, 19, 100, 100]
+    assert list(counts.values()) == [120, 120, 120, 19, 100, 100]
 
 
 @pytest.mark.slow

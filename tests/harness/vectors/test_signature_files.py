@@ -1,3 +1,4 @@
+import hashlib
 import json
 
 import pytest
@@ -9,7 +10,11 @@ from kyberbench.common.signatures import (
     SignatureStatus,
 )
 from kyberbench.harness.model.errors import InputError
-from kyberbench.harness.vectors.signature_files import matching_signature_cases
+from kyberbench.harness.vectors.signature_files import (
+    HOST_HASHES,
+    leave_out_signing_of_mu,
+    matching_signature_cases,
+)
 from kyberbench.harness.vectors.signers import reference
 
 ML_DSA, FALCON = SIGNATURE_SCHEMES["ml-dsa-44"], SIGNATURE_SCHEMES["falcon-512"]
@@ -44,13 +49,25 @@ def test_each_interface_gets_its_message(tmp_path):
         {"message": ""},
         {"message": "07", "signatureInterface": "external", "context": "aabb"},
         {"mu": "11" * 64},
-        {"message": "07", "preHash": "preHash"},
+        {"message": "07", "preHash": "preHash", "hashAlg": "SHAKE-128", "context": "aa"},
     )
     found, selection = steps(tmp_path, text, ML_DSA)
-    assert [step.inputs[-1].hex() for step in found] == ["", "0002aabb07", "11" * 64]
+    hashed = "0101aa060960864801650304020b" + hashlib.shake_128(b"\7").hexdigest(32)
+    assert [step.inputs[-1].hex() for step in found] == ["", "0002aabb07", "11" * 64, hashed]
     assert found[2].operation is SignatureOperation.VERIFY_MU
     assert {step.status for step in found} == {SignatureStatus.REJECTED}
-    assert "3 cases passed; 1 cases skipped" in selection.summary(ML_DSA)
+    assert selection.summary(ML_DSA) == f"4 cases passed; {HOST_HASHES}"
+
+
+def test_a_given_mu_is_signed_by_a_core_that_can(tmp_path):
+    key = {"sk": "05" * 2560, "pk": None, "testPassed": None}
+    text = verifications({**key, "mu": "11" * 64}, {**key, "message": "07"}, mode="sigGen")
+    (given, plain), selection = steps(tmp_path, text, ML_DSA)
+    command = SIGNATURE_COMMAND.from_bits(given.command)
+    assert (command.scheme, command.operation, command.message_bytes) == (6, ML_DSA.code, 64)
+    leave_out_signing_of_mu(selection)
+    assert [case.steps for case in selection.cases] == [[plain]]
+    assert "1 cases passed; 1 not run" in selection.summary(ML_DSA)
 
 
 @pytest.mark.parametrize(
@@ -62,7 +79,11 @@ def test_each_interface_gets_its_message(tmp_path):
         (RESPONSE + RESPONSE.replace(PK, PK[2:]), FALCON, "pk has 896 bytes"),
         (verifications({"message": "00" * 16384}), ML_DSA, "longer than the limit of 16383"),
         (verifications({}), ML_DSA, r"tcId 0: message \(or msg\) is missing"),
-        (verifications({"message": ""}, preHash="preHash"), ML_DSA, "to run: 1 cases skipped"),
+        (
+            verifications({"message": ""}, preHash="preHash"),
+            ML_DSA,
+            "hashAlg must be one of SHA2-256",
+        ),
         (verifications({}, mode="other"), ML_DSA, "mode must be keyGen, sigGen or sigVer"),
     ],
     ids=range(8),

@@ -65,7 +65,7 @@ class Rounding:
         p.apply(Opcode.SHIFT, high, high, self._constant(lambda s: division(s).after), upper=1)
         self._wrap(high)
 
-    def low_bits(self, low: int, r: int, high: int) -> None:
+    def low_bits(self, low: int, r: Operand, high: int) -> None:
         """r0 modulo q."""
         self.p.apply(Opcode.MULT, low, high, self._constant(lambda s: 2 * gamma2(s)))
         self.p.apply(Opcode.SUB, low, r, low)
@@ -85,10 +85,20 @@ class Rounding:
         p.apply(Opcode.ADD, high, high, low, plain=1)
         self._wrap(high)
 
-    def check_norm(self, slot: int, bound: Callable[[MlDsa], int]) -> None:
-        """Raises the flag unless every coefficient is nearer to zero than the bound."""
+    def check_norm(
+        self,
+        slot: Operand,
+        bound: Callable[[MlDsa], int],
+        centre: Callable[[MlDsa], int] = lambda _: 0,
+    ) -> None:
+        """Raises the flag unless every coefficient is nearer to `centre` than the bound."""
         p, scratch = self.p, self.scratch
-        p.apply(Opcode.ADD, scratch, slot, self._constant(lambda s: bound(s) - 1))
+        p.apply(
+            Opcode.ADD,
+            scratch,
+            slot,
+            self._constant(lambda s: (bound(s) - 1 - centre(s)) % ML_DSA_Q),
+        )
         p.apply(Opcode.COMP, scratch, self._constant(lambda s: 2 * bound(s) - 2), scratch, raises=1)
 
     def _wrap(self, high: int) -> None:
