@@ -21,8 +21,8 @@ _VALUES = [Const(DILITHIUM.factor(value), ELEMENT_BITS) for value in (0, 1, 0, -
 class BallSampler(wiring.Component):
     """SampleInBall (FIPS 204, algorithm 29), for the parameter set `ML_DSA[scheme]`.
 
-    While `active`, it clears its memory, takes three cycles for each of the tau coefficients and
-    two for a refused byte, and then gives `lanes` coefficients a cycle, in Montgomery form.
+    While `active`, it clears its memory, takes two cycles for each byte that it draws,
+    and then gives `lanes` coefficients a cycle, in Montgomery form.
     """
 
     def __init__(self, lanes: int) -> None:
@@ -56,6 +56,13 @@ class BallSampler(wiring.Component):
                 write.data.eq(value.replicate(self.lanes)),
             ]
 
+        def draw() -> None:  # Lines 7 to 10.
+            m.next = "draw"
+            with m.If(self.i.valid):
+                m.d.comb += self.i.ready.eq(byte.all())
+                m.d.sync += [j.eq(self.i.payload.word_select(byte, 8)), byte.eq(byte + 1)]
+                m.next = "move"
+
         with m.FSM():
             with m.State("clear"):
                 m.d.comb += [write.addr.eq(j[lane_bits:]), write.en.eq(-1)]
@@ -68,10 +75,8 @@ class BallSampler(wiring.Component):
                 m.d.sync += [signs.eq(self.i.payload), i.eq(first)]
                 with m.If(self.i.valid):
                     m.next = "draw"
-            with m.State("draw"), m.If(self.i.valid):  # Lines 7 to 10.
-                m.d.comb += self.i.ready.eq(byte.all())
-                m.d.sync += [j.eq(self.i.payload.word_select(byte, 8)), byte.eq(byte + 1)]
-                m.next = "move"
+            with m.State("draw"):
+                draw()
             with m.State("move"):  # Line 11. If j is refused, a later one writes c[i] again.
                 store(i, select(j[:lane_bits], stored))
                 m.next = "draw"
@@ -79,10 +84,12 @@ class BallSampler(wiring.Component):
                     m.next = "sign"
             with m.State("sign"):  # Line 12.
                 store(j, Cat(1, signs[0]))
-                m.d.sync += [signs.eq(signs >> 1), i.eq(i + 1), j.eq(0)]
-                m.next = "draw"
+                m.d.sync += [signs.eq(signs >> 1), i.eq(i + 1)]
                 with m.If(i.all()):
+                    m.d.sync += j.eq(0)
                     m.next = "give"
+                with m.Else():
+                    draw()
             with m.State("give"):
                 m.d.comb += self.o.valid.eq(1)
                 m.d.sync += j.eq(j + self.lanes)

@@ -74,6 +74,8 @@ class Sink(enum.Enum, shape=3):
 #
 # Functions go on beside a polynomial's transfer in the `background`, so the program must keep them
 # off its slot until it has ended. One that fills a slot doesn't wait for earlier functions either.
+# One that reads a slot waits only until they have read their rows. It then follows their writes,
+# so its polynomial must have more rows than the pipeline has stages.
 TRANSFER = data.StructLayout(
     {"source": Source, "sink": Sink, "hash": Function, "ends": 1, "background": 1}
 )

@@ -29,7 +29,7 @@ from kyberbench.common.streams.storage import memory
 
 
 class MainUnit(wiring.Component):
-    """A small processor that runs the firmware. An instruction takes two cycles, and a jump four.
+    """A small processor that runs the firmware. An instruction takes two cycles, and a jump three.
 
     A FUNCTION or TRANSFER instruction only starts its work. Any instruction that could depend on
     that work waits for it, so a program behaves as if each instruction ended before the next,
@@ -85,10 +85,12 @@ class MainUnit(wiring.Component):
             Kind.LOWEST_BIT: _lowest_bit(x),
         }
         other = one_of((does[kind], value) for kind, value in others.items())
+        may_jump = register(m, (instruction.kind == Kind.CALL) | (code[2:] == 2), name="may_jump")
         jumps = does[Kind.CALL] | ((code[2:] == 2) & (Mux(code[1], x < y, x == y) ^ code[0]))
         has_result = (code[3:] == 0) | Cat(does[kind] for kind in others).any()
         m.d.comb += [
-            fetch.addr.eq(counter),
+            # The next instruction has been fetched by now, so the ROM is free for a jump's target.
+            fetch.addr.eq(Mux(executes & may_jump, z, counter)),
             write.en.eq(executes & done & has_result),
             write.addr.eq(instruction.detail.result),
             write.data.eq(Mux(code[3:].any(), other, select(code[:3], results))),
@@ -101,8 +103,6 @@ class MainUnit(wiring.Component):
         with m.FSM():
             with m.State("reset"):  # A RAM in an ASIC has no initial value.
                 m.d.comb += [write.en.eq(1), write.addr.eq(0), write.data.eq(0)]
-                m.next = "fetch"
-            with m.State("fetch"):
                 m.next = "load"
             with m.State("load"):
                 advance()
@@ -114,7 +114,7 @@ class MainUnit(wiring.Component):
                     advance()
                 with m.If(jumps):
                     m.d.sync += counter.eq(z)
-                    m.next = "fetch"
+                    m.next = "load"
         return m
 
     def _effects(
@@ -123,9 +123,10 @@ class MainUnit(wiring.Component):
         """Drives the ports. Returns whether the instruction is done, and what SENSE gives."""
         idle = self.functions_idle & self.mover_idle
         transfer = detail.transfer
-        stores = register(m, transfer.source == Source.POLYNOMIAL, name="stores")
-        fills = register(m, (transfer.sink == Sink.POLYNOMIAL) & ~transfer.background, name="fills")
-        may_transfer = (self.functions_idle | ~stores) & (self.functions_issued | ~fills)
+        stores, fills = transfer.source == Source.POLYNOMIAL, transfer.sink == Sink.POLYNOMIAL
+        needs_idle = register(m, stores & ~transfer.background, name="needs_idle")
+        needs_issued = register(m, stores | (fills & ~transfer.background), name="needs_issued")
+        may_transfer = (self.functions_idle | ~needs_idle) & (self.functions_issued | ~needs_issued)
         may_compute = ~self.moves_polynomial | self.in_background
         may_sense = x[3] | (self.functions_idle & (self.mover_idle | self.in_background))
         loads, asked = does[Kind.LOAD_BYTE] | does[Kind.LOAD_WORD], Signal()
@@ -171,7 +172,7 @@ class MainUnit(wiring.Component):
             Kind.RING: idle,
         }
         done = ~Cat(does[kind] & ~over for kind, over in waits.items()).any()
-        runs = ~Mux(x[0], self.mover_idle, self.function.ready)
+        runs = ~Mux(x[0], self.mover_idle, self.functions_issued)
         return done, Mux(x[3], runs, select(x[:3], [*fields, flag, self.norm, self.falcon_end]))
 
 

@@ -18,6 +18,7 @@ from kyberbench.archs.jpau.polynomials import (
 )
 from kyberbench.archs.jpau.rings import ELEMENT_BITS, MAX_LAYERS, RINGS
 from kyberbench.archs.jpau.units import Opcode
+from kyberbench.common.streams.join import decouple
 from kyberbench.common.streams.pipeline import register, wire
 from kyberbench.common.streams.rom import rom
 
@@ -61,7 +62,9 @@ class PolynomialControl(wiring.Component):
         m = Module()
         m.submodules.polynomials = polynomials = self._polynomials
         wiring.connect(m, wiring.flipped(self.codec), polynomials.codec)
-        width, asked = polynomials.width, self.i.payload
+        # One function can wait, so that the main unit's other work leaves the units no gap.
+        waiting = decouple(m, self.i)
+        width, asked = polynomials.width, waiting.payload
         rows = rows_of_polynomial(m, self.ring, width)
         last_row, half_rows = register(m, rows - 1, name="last_row"), rows[1:]
 
@@ -79,22 +82,25 @@ class PolynomialControl(wiring.Component):
             Signal(),
             Signal(),
         )
+        starts = Signal()
         forward, inverse, product = (
-            register(m, asked.function.opcode == opcode, name=opcode.name.lower(), enable=~running)
+            register(m, asked.function.opcode == opcode, name=opcode.name.lower(), enable=starts)
             for opcode in (*_TRANSFORMS, Opcode.REDUCE)
         )
         transform = forward | inverse
         next_row = Mux(transform & rows[4], _reordered(m, row[:4], inverse), row + 1)
         moves = ~staged | ~polynomials.blocked
+        on_last_row = ~transform & ~fetching & (~product | reducing) & (row == last_row)
+        m.d.comb += starts.eq(~running | (moves & on_last_row))
 
-        with m.If(~running):
+        with m.If(starts):
             slot_rows, opcode = SLOT_ELEMENTS // width, asked.function.opcode
             amount = Mux(asked.function.upper, ELEMENT_BITS - asked.y[:5], asked.y[:5])[:5]
             differing = (asked.x ^ asked.y)[: exact_log2(SLOTS)]
             is_transform = opcode.as_value().matches(*(each.value for each in _TRANSFORMS))
             has_two = ~asked.function.constant & ~is_transform & differing.any()
             m.d.sync += [
-                running.eq(self.i.valid),
+                running.eq(waiting.valid),
                 *(each.eq(has_two & ~differing[-1]) for each in (shares_bank, fetching)),
                 function.eq(asked.function),
                 constant.eq(Mux(opcode == Opcode.SHIFT, Const(1) << amount, asked.y)),
@@ -102,7 +108,7 @@ class PolynomialControl(wiring.Component):
                 b.eq(Mux(asked.function.constant, asked.x, asked.y[: len(asked.x)]) * slot_rows),
                 d.eq(asked.z * slot_rows),
                 *(each.eq(asked.y) for each in (count, left)),
-                *(each.eq(0) for each in (base, row)),
+                *(each.eq(0) for each in (base, row, reducing)),
                 layer.eq(Mux(opcode == Opcode.INTT_BUTTERFLY, self.ring.layers - 1, 0)),
             ]
         with m.Elif(moves & fetching):
@@ -111,12 +117,12 @@ class PolynomialControl(wiring.Component):
             m.d.sync += reducing.eq(1)
         with m.Elif(moves & (row != last_row)):
             m.d.sync += [fetching.eq(shares_bank), reducing.eq(0), row.eq(next_row)]
-        with m.Elif(moves & transform & (left != 1)):
+        with m.Elif(moves & (left != 1)):
             m.d.sync += [row.eq(0), base.eq(base + rows), left.eq(left - 1)]
         with m.Elif(moves):
             ends = layer == Mux(inverse, 0, self.ring.layers - 1)
-            m.d.sync += [row.eq(0), base.eq(0), left.eq(count), a.eq(d), d.eq(a), reducing.eq(0)]
-            m.d.sync += [layer.eq(layer + Mux(inverse, -1, 1)), running.eq(transform & ~ends)]
+            m.d.sync += [row.eq(0), base.eq(0), left.eq(count), a.eq(d), d.eq(a)]
+            m.d.sync += [layer.eq(layer + Mux(inverse, -1, 1)), running.eq(~ends)]
 
         # A polynomial is aligned to its size, so an OR adds the row to its base.
         differences = (row & half_rows).any()
@@ -155,10 +161,10 @@ class PolynomialControl(wiring.Component):
             polynomials.ring.eq(self.ring.number),
             polynomials.micro.eq(register(m, micro, name="staged_micro", enable=moves)),
             polynomials.valid.eq(staged),
-            self.i.ready.eq(~running),
+            waiting.ready.eq(starts),
             self.compare_hit.eq(polynomials.compare_hit),
         ]
-        reads = self.i.valid | running | staged
+        reads = waiting.valid | running | staged
         writes = register(m, self.codec.writes | ~polynomials.empty, name="writes")
         m.d.comb += [
             self.issued.eq(~register(m, reads, name="reads")),

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth.hdl import Cat, Const, Module, Mux, Signal
+from amaranth.hdl import Assert, Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, enum, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
@@ -115,6 +115,8 @@ class PolynomialDatapath(wiring.Component):
             pending, target = delay(m, pending, 1, reset=True), register(m, target, name="target")
             collisions.append(pending & ((target == self.micro.a) | (target == self.micro.b)))
             flying.append(pending)
+            overtakes = pending & codec.reads & (target == codec.row)
+            m.d.sync += Assert(~overtakes, "a codec reads a row only after it is written")
         raises = delay(m, micro.raises, self.depth, reset=True)
         m.d.comb += [
             self.blocked.eq(Cat(collisions, codec.reads, codec.writes).any()),

@@ -95,6 +95,9 @@ class Program(Assembler):
     def lowest_bit(self, value: Value) -> Value:
         return self.compute(Kind.LOWEST_BIT, value)
 
+    def clear_lowest_bit(self, value: Value) -> None:
+        self.emit(Kind.AND, value, value - 1, result=value)
+
     def set_bytes(self, address: Operand, *values: Operand) -> None:
         for n, value in enumerate(values):
             self.emit(Kind.STORE_BYTE, address + n, value)

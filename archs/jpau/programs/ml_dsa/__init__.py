@@ -73,7 +73,8 @@ class MlDsaProgram:
         for n in p.range(shared.k + shared.l):
             # A sample is eta - s, which is how sk encodes it.
             s = SECRETS + n * STEP
-            shared.absorb_seed(n)
+            p.set_bytes(SIGMA + WIDE_SEED, n, 0)
+            p.absorb(H, (SIGMA, WIDE_SEED + 2))
             p.sample(s, p.parameter(lambda s: sampled(Sampled[f"ETA_{s.eta}"])))
             p.store(s, at, p.parameter(lambda s: fields_written(eta_bits(s))))
             at.set(at + shared.eta_bytes)

@@ -1,6 +1,6 @@
 """The parameters and steps that ML-DSA's three operations share."""
 
-from kyberbench.archs.jpau.assembler import Label, Operand, Value
+from kyberbench.archs.jpau.assembler import Label, Operand
 from kyberbench.archs.jpau.formats import Sampled, ball, fields_read, fields_written, sampled
 from kyberbench.archs.jpau.isa import Sense
 from kyberbench.archs.jpau.program import Constant, Program
@@ -13,7 +13,6 @@ from kyberbench.archs.jpau.programs.ml_dsa.layout import (
     RHO,
     SCRATCH,
     SEED,
-    SIGMA,
     SIGNATURE,
     SK,
     STEP,
@@ -76,11 +75,6 @@ class Routines:
         length = self.p.sense(Sense.MESSAGE_BYTES)
         self.p.receive(MU, length)
         self.p.goto(reject, length != WIDE_SEED)
-
-    def absorb_seed(self, nonce: Value) -> None:
-        p = self.p
-        p.set_bytes(SIGMA + WIDE_SEED, nonce, nonce >> 8)
-        p.absorb(H, (SIGMA, WIDE_SEED + 2))
 
     def sample_challenge(self) -> None:
         """C gets the NTT of SampleInBall's polynomial, in Montgomery form."""

@@ -55,6 +55,7 @@ class MaskSampler:
 
     def start_first(self) -> None:
         self._nonce.set(0)
+        self.p.set_bytes(SIGMA + WIDE_SEED, 0, 0)
         self.vector.set(OTHER_MASKS)
         self.start_another()
 
@@ -77,16 +78,17 @@ class MaskSampler:
 
     def wait_for(self, slot: Operand) -> None:
         top = self.p.here()
-        self.poll_during_function()
-        self.p.goto(top, ~(self._done > slot))
+        self.poll()
+        self.p.goto(top, ~(slot < self._done))
 
     def _start_next(self) -> None:
         self._done.set(self._next)
         with self.p.when(self._next != self._end):
-            self.shared.absorb_seed(self._nonce)
-            self.p.sample(self._next, self.shared.z_format, background=True)
+            self.p.absorb(H, (SIGMA, WIDE_SEED + 2))
             self._nonce.set(self._nonce + 1)
             self._next.set(self._next + STEP)
+            self.p.set_bytes(SIGMA + WIDE_SEED, self._nonce, self._nonce >> 8)
+            self.p.sample(self._done, self.shared.z_format, background=True)
 
 
 class Signer:
@@ -133,9 +135,10 @@ class Signer:
         format = p.variable(p.parameter(lambda s: fields_read(eta_bits(s))))
         size, largest = p.variable(shared.eta_bytes), p.variable(shared.eta.value)
         for i in p.range(shared.k):
+            p.set_bytes(RHO + SEED, 0, i)
             for j in p.range(shared.l):
-                p.set_bytes(RHO + SEED, j, i)
                 p.absorb(Function.SHAKE128, (RHO, SEED + 2))
+                p.set_bytes(RHO + SEED, j + 1)
                 with p.when(secret != end):
                     p.load(secret, at, format)
                 shared.sample_entry(entry)
@@ -153,23 +156,31 @@ class Signer:
     def commit(self) -> None:
         """Lines 11 to 15: hashes the high bits of w = A y into the signature's challenge."""
         p, shared = self.p, self.shared
+        entry, last = p.variable(), shared.l_slots - STEP
+        for i in p.range(shared.k_slots, step=STEP):
+            p.zero(W + i)
+        # Each column but the last is multiplied while the next mask is sampled.
         for j in p.range(shared.l_slots, step=STEP):
             self.masks.wait_for(mask := self.masks.vector + j)
             p.apply(Opcode.SUB, Y_HAT + j, shared.gamma1, mask)
             shared.transform_factor(Y_HAT + j, Y_HAT + j)
-        # Each row is encoded, and then absorbed, while the next is computed.
-        entry, waiting = p.variable(shared.matrix), (p.variable(MU), p.variable(WIDE_SEED))
+            entry.set(shared.matrix + j)
+            with p.when(j != last):
+                for i in p.range(shared.k_slots, step=STEP):
+                    p.multiply(W + i, entry, Y_HAT + j, accumulates=1)
+                    entry.set(entry + shared.l_slots)
+                    self.masks.poll()
+        # Each row is encoded, and then absorbed, while the next is finished.
+        waiting = p.variable(MU), p.variable(WIDE_SEED)
         for i in p.range(shared.k_slots, step=STEP):
-            p.zero(W + i)
-            for j in p.range(shared.l_slots, step=STEP):
-                p.multiply(W + i, entry, Y_HAT + j, accumulates=1)
-                entry.set(entry + STEP)
+            p.multiply(W + i, entry, Y_HAT + last, accumulates=1)
+            entry.set(entry + shared.l_slots)
             p.intt(W + i, SCRATCH)
             p.absorb(H, waiting, ends=False)
-            shared.rounding.high_bits(HIGH, W + i)
-            p.store(HIGH, BUFFER, shared.w1_format, background=True)
             waiting[0].set(BUFFER)
             waiting[1].set(shared.w1_bytes)
+            shared.rounding.high_bits(HIGH, W + i)
+            p.store(HIGH, BUFFER, shared.w1_format, background=True)
         p.absorb(H, waiting)
         p.squeeze(shared.challenge)
 
@@ -181,8 +192,8 @@ class Signer:
         for j in p.range(shared.l_slots, step=STEP):
             mask = z + j
             p.apply(Opcode.SUB, mask, mask, PRODUCTS + j)
+            self.masks.poll()
             shared.check_z(mask)
-        self.masks.poll()
         self.times_challenge(self.s2, shared.k, shared.k_slots)
         self.masks.poll_during_function()
         for i in p.range(shared.k_slots, step=STEP):
@@ -221,17 +232,18 @@ class Signer:
             shared.hints + shared.omega,
         )
         for i in p.range(shared.k):
-            for first in p.range(N, step=REGISTER_BITS):
-                bits = p.word(source)
-                source.set(source + REGISTER_BITS // 8)
+            for first in range(0, N, REGISTER_BITS):
+                bits = p.word(source + first // 8)
                 with p.when(bits != 0):
                     top = p.here()
-                    p.goto(again, at == counts)
-                    p.set_bytes(at, first + p.lowest_bit(bits))
+                    p.set_bytes(at, p.lowest_bit(bits) + first)
                     at.set(at + 1)
-                    bits.set(bits & bits - 1)
+                    p.clear_lowest_bit(bits)
                     p.goto(top, bits != 0)
+            # A row of too many hints runs past the signature, where nothing is kept.
+            p.goto(again, counts < at)
             p.set_bytes(counts + i, at - shared.hints)
+            source.set(source + poly_bytes(1))
 
     def times_challenge(self, vector: Operand, count: Operand, slots: Operand) -> None:
         """PRODUCTS gets c times each polynomial. In one transform, they leave no cycle idle."""
