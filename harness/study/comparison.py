@@ -20,6 +20,7 @@ INPUTS = {
 LATER_FIELDS = (
     *("checks_until_failure", "netlist_cases", "multiplier.checks"),
     "kem.checks.sampling_one_short",
+    *("signature.core_cycles", "keygen_core_cycles", "sign_core_cycles", "verify_core_cycles"),
     *(f"{level}.needs_zero" for level in LEVELS),
 )
 UNFINISHED = ("timed out", "waiting")

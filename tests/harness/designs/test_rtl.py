@@ -23,7 +23,8 @@ for _ in range(int(sys.argv[2])):
 
 
 def first_of_each_architecture():
-    return sorted({name.rstrip("0123456789"): name for name in reversed(designs())}.values())
+    whole = [name for name in reversed(designs()) if "." not in name]  # Variants share their parts.
+    return sorted({name.rstrip("0123456789"): name for name in whole}.values())
 
 
 @pytest.mark.parametrize("design", first_of_each_architecture())

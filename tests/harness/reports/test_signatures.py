@@ -41,7 +41,7 @@ def test_signatures_have_a_table_of_their_own(
 def test_a_baseline_turns_cycles_into_speedups(signature_record):
     study = Study([signature_record("slow", 3), signature_record("quick", 2)])
     table = requested_table("signature baseline=slow columns=design,verify_cycles,lut", study)
-    assert table.splitlines()[2:] == ["| quick | 1.50 |  |"]
+    assert table.splitlines()[2:] == ["| quick | 1.50 | 1.00 |"]
     with pytest.raises(InputError, match="baseline names one design"):
         requested_table("activity baseline=slow", study)
 

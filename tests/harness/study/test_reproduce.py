@@ -115,9 +115,8 @@ def test_no_number_of_a_record_escapes_the_comparison():
 
     records = read_records(Path(__file__).parents[3] / "results")
     shown = set()
-    for stored in {
-        each.level: each for each in records if each.fmax_mhz and "slh" not in str(each.scheme)
-    }.values():
+    timed = [each for each in records if each.fmax_mhz and "slh" not in str(each.scheme)]
+    for stored in {(each.level, each.target): each for each in timed}.values():
         content = stored.model_dump(exclude=INPUTS, exclude_none=True)
         for edited in edits(content):
             fresh = Record(**stored.model_dump(include=INPUTS), **edited)

@@ -160,8 +160,8 @@ def test_a_run_succeeds_when_its_points_fail_only_as_expected(fake_tools, cli):
     assert "expect.1: no sweep has the point" in cli("run suite.toml", status=2).stderr
 
 
-def test_the_paper_suite_expects_what_its_records_hold():
-    plan = choose_plan("paper", Choice())
+def test_the_paper_suites_expect_what_their_records_hold():
+    plan = choose_plan("paper", Choice()) | choose_plan("paper-asic", Choice())
     records = read_records(Path(__file__).parents[3] / "results")
     assert {record.point for record in records} == plan.keys()
     assert [each.point for each in records if not plan[each.point].is_as_expected(each)] == []
