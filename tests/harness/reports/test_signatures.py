@@ -4,6 +4,7 @@ from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.records import read_records, write_record
 from kyberbench.harness.reports.pages import requested_table
 from kyberbench.harness.reports.study import Study
+from kyberbench.harness.study.comparison import compare
 from kyberbench.harness.study.plan import Choice, choose_plan
 
 
@@ -44,6 +45,15 @@ def test_a_baseline_turns_cycles_into_speedups(signature_record):
     assert table.splitlines()[2:] == ["| quick | 1.50 | 1.00 |"]
     with pytest.raises(InputError, match="baseline names one design"):
         requested_table("activity baseline=slow", study)
+
+
+def test_a_record_from_before_the_cycles_without_io_is_still_reproduced(signature_record):
+    stored = signature_record("slow", 3)
+    content = stored.model_dump()
+    content["signature"]["core_cycles"] = {"sign": {"mean": 7, "min": 7, "max": 7}}
+    fresh = type(stored)(**content)
+    assert compare(stored, fresh).finding == "reproduced"
+    assert compare(fresh, stored).finding == "mismatch"
 
 
 def test_a_scheme_chooses_its_level():
