@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from kyberbench.common.signatures import (
     FALCON_NONCE_BYTES,
@@ -25,21 +26,22 @@ from kyberbench.harness.vectors.signature_steps import SignatureStep, verificati
 from kyberbench.harness.vectors.signers import reference
 
 HOST_HASHES = "where a case hashes its message first, the host did that"
-# ACVP's name, with hashlib's and a SHAKE's bytes, in the order of the identifiers under the arc.
+# ACVP's name, with hashlib's, in the order of the identifiers under the arc.
 _PRE_HASHES = {
-    "SHA2-256": ("sha256",),
-    "SHA2-384": ("sha384",),
-    "SHA2-512": ("sha512",),
-    "SHA2-224": ("sha224",),
-    "SHA2-512/224": ("sha512_224",),
-    "SHA2-512/256": ("sha512_256",),
-    "SHA3-224": ("sha3_224",),
-    "SHA3-256": ("sha3_256",),
-    "SHA3-384": ("sha3_384",),
-    "SHA3-512": ("sha3_512",),
-    "SHAKE-128": ("shake_128", 32),
-    "SHAKE-256": ("shake_256", 64),
+    "SHA2-256": "sha256",
+    "SHA2-384": "sha384",
+    "SHA2-512": "sha512",
+    "SHA2-224": "sha224",
+    "SHA2-512/224": "sha512_224",
+    "SHA2-512/256": "sha512_256",
+    "SHA3-224": "sha3_224",
+    "SHA3-256": "sha3_256",
+    "SHA3-384": "sha3_384",
+    "SHA3-512": "sha3_512",
+    "SHAKE-128": "shake_128",
+    "SHAKE-256": "shake_256",
 }
+_SHAKE_BYTES = {"SHAKE-128": 32, "SHAKE-256": 64}
 _NIST_HASH_ARC = bytes.fromhex("06096086480165030402")  # 2.16.840.1.101.3.4.2, in DER
 _LIMITS = {"message": MAX_MESSAGE_BYTES, "signature": MAX_SIGNATURE_BYTES}
 
@@ -200,8 +202,8 @@ def _pre_hashed(values: Values, message: bytes) -> bytes:
     names = list(_PRE_HASHES)
     if (name := values.word("hashAlg").upper()) not in names:
         raise InputError(f"{values.case}: hashAlg must be one of {', '.join(names)}, not {name!r}")
-    function, *length = _PRE_HASHES[name]
-    digest = hashlib.new(str(function), message).digest(*length)
+    hashed: Any = hashlib.new(_PRE_HASHES[name], message)
+    digest = hashed.digest(_SHAKE_BYTES[name]) if name in _SHAKE_BYTES else hashed.digest()
     return _NIST_HASH_ARC + bytes([names.index(name) + 1]) + digest
 
 
