@@ -86,7 +86,12 @@ FAULTS = {
         "count.all()",
         "only_input_is_output",
     ),
-    "the_last_part_is_lost": (Narrower, "pending[1:]", "pending[2:]", "parts_leave_without_a_gap"),
+    "the_last_part_is_lost": (
+        Narrower,
+        "-1, pending[1:]",
+        "-1, pending[2:]",
+        "parts_leave_without_a_gap",
+    ),
 }
 
 
