@@ -12,6 +12,7 @@ from kyberbench.common.front_end.program import encoded_widths
 from kyberbench.common.interfaces import InPlaceMultiplier, KemCore, Operation
 from kyberbench.common.keccak.buffered import BufferedSponge
 from kyberbench.common.keccak.counting import CountingSponge
+from kyberbench.common.keccak.sponge import Sponge
 from kyberbench.common.params import Scheme
 from kyberbench.common.sequenced.addresses import MAX_LANES, AddressMap, fits_directly
 from kyberbench.common.sequenced.engine import Engine
@@ -25,6 +26,16 @@ from kyberbench.common.streams.width import Narrower
 # What a matrix entry takes from a sponge that doesn't count candidates. Arithmetic that is slower
 # than this gains nothing from the count, and would only pay for its logic.
 UNCOUNTED_ENTRY_CYCLES = 140
+# Behind arithmetic this slow, the sponge's input buffer saves at most 1.2% of the cycles. It costs
+# 2,700 flip-flops, and about 5% of the clock on the ECP5.
+_UNBUFFERED_ENTRY_CYCLES = 220
+
+
+def _sponge_for(entry_cycles: float) -> Any:
+    """The best sponge for arithmetic that spends this many cycles on each matrix entry."""
+    if entry_cycles < UNCOUNTED_ENTRY_CYCLES:
+        return CountingSponge()
+    return BufferedSponge() if entry_cycles < _UNBUFFERED_ENTRY_CYCLES else Sponge()
 
 
 class SequencedKem(KemCore):
@@ -60,8 +71,7 @@ class SequencedKem(KemCore):
         codec_lanes = min(lanes, MAX_CODEC_LANES)
 
         entry_cycles = (model.expected_cycles[Operation.PWM] + model.convention.words) / count
-        sponge = CountingSponge() if entry_cycles < UNCOUNTED_ENTRY_CYCLES else BufferedSponge()
-        front_end = FrontEnd(m, self, sponge, "block")
+        front_end = FrontEnd(m, self, _sponge_for(entry_cycles), "block")
         operands, loader = Operands(self.scheme, lanes), Loader(count, addresses)
         unloader = Unloader(count, addresses, model.read_latency, self.scheme.k + 1, spec.scales)
         engines = {f"engine{n}": Engine(each) for n, each in enumerate(self._multipliers)}
