@@ -7,10 +7,7 @@ from kyberbench.harness.model.records import read_records
 from kyberbench.harness.study.plan import Choice, choose_plan
 
 # The README lists these among its limits.
-NO_ROW_YET = re.compile(
-    r"mdc-bram (kyber-\d+|ml-kem-512|ml-kem-1024) \w+"
-    r"|scalable-\d+ \S+ asic|scalable-(16|32|64.sequenced) ml-kem-768 (xc7|ecp5)"
-)
+NO_ROW_YET = re.compile(r"scalable-\d+ \S+ asic")
 SUITE = """
 [[sweep]]
 designs = ["tiny", "tiny-wrong"]
