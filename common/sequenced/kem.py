@@ -12,7 +12,7 @@ from kyberbench.common.front_end.program import encoded_widths
 from kyberbench.common.interfaces import InPlaceMultiplier, KemCore, Operation
 from kyberbench.common.keccak.buffered import BufferedSponge
 from kyberbench.common.keccak.counting import CountingSponge
-from kyberbench.common.keccak.sponge import Sponge
+from kyberbench.common.keccak.decoupled import DecoupledSponge
 from kyberbench.common.params import Scheme
 from kyberbench.common.sequenced.addresses import MAX_LANES, AddressMap, fits_directly
 from kyberbench.common.sequenced.engine import Engine
@@ -35,7 +35,7 @@ def _sponge_for(entry_cycles: float) -> Any:
     """The best sponge for arithmetic that spends this many cycles on each matrix entry."""
     if entry_cycles < UNCOUNTED_ENTRY_CYCLES:
         return CountingSponge()
-    return BufferedSponge() if entry_cycles < _UNBUFFERED_ENTRY_CYCLES else Sponge()
+    return BufferedSponge() if entry_cycles < _UNBUFFERED_ENTRY_CYCLES else DecoupledSponge()
 
 
 class SequencedKem(KemCore):
