@@ -26,8 +26,8 @@ from kyberbench.common.streams.width import Narrower
 # What a matrix entry takes from a sponge that doesn't count candidates. Arithmetic that is slower
 # than this gains nothing from the count, and would only pay for its logic.
 UNCOUNTED_ENTRY_CYCLES = 140
-# Behind arithmetic this slow, the sponge's input buffer saves at most 1.2% of the cycles. It costs
-# 2,700 flip-flops, and about 5% of the clock on the ECP5.
+# Behind arithmetic this slow, the sponge's input buffer saves about 1% of the cycles, which is not
+# worth a block of flip-flops.
 _UNBUFFERED_ENTRY_CYCLES = 220
 
 
