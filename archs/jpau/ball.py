@@ -58,8 +58,9 @@ class BallSampler(wiring.Component):
 
         def draw() -> None:  # Lines 7 to 10.
             m.next = "draw"
+            # Outside the test of `valid`, which would otherwise reach the sponge within the cycle.
+            m.d.comb += self.i.ready.eq(byte.all())
             with m.If(self.i.valid):
-                m.d.comb += self.i.ready.eq(byte.all())
                 m.d.sync += [j.eq(self.i.payload.word_select(byte, 8)), byte.eq(byte + 1)]
                 m.next = "move"
 

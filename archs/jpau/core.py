@@ -34,7 +34,7 @@ class Jpau(SignatureCore):
 
     def __init__(self, units: int, round_cycles: int) -> None:
         self._rows, self._functions = RowBuffer(units), PolynomialControl(units)
-        self._sponge = Sponge(round_cycles)
+        self._sponge = Sponge(round_cycles, only_stop=True)
         super().__init__(OPERATIONS, signs_mu=True)
 
     def elaborate(self, platform: Any) -> Module:

@@ -26,6 +26,8 @@ class Sponge(wiring.Component):
     while the consumer reads it.
 
     `stop` ends an unbounded output and drops the rest. `permuting` is high during rounds.
+
+    With `only_stop`, every output is unbounded. `o.ready` then doesn't reach the state machine.
     """
 
     i: In(stream.Signature(MESSAGE_WORD))
@@ -33,10 +35,10 @@ class Sponge(wiring.Component):
     stop: In(1)
     permuting: Out(1)
 
-    def __init__(self, round_cycles: int = 1) -> None:
+    def __init__(self, round_cycles: int = 1, *, only_stop: bool = False) -> None:
         if round_cycles not in STATES:
             raise ValueError(f"round_cycles must be one of {list(STATES)}, not {round_cycles}")
-        self.round_cycles = round_cycles
+        self.round_cycles, self.only_stop = round_cycles, only_stop
         super().__init__()
 
     def elaborate(self, platform: Any) -> Module:
@@ -98,7 +100,7 @@ class Sponge(wiring.Component):
         reads = is_full & offers
         m.d.comb += [
             self.o.payload.eq(register(m, select(lane, list(block)), name="word", enable=offers)),
-            stops.eq(self.stop | (reads & (wanted == 1))),
+            stops.eq(self.stop if self.only_stop else self.stop | (reads & (wanted == 1))),
         ]
         with m.If(offers):
             m.d.sync += self.o.valid.eq(is_full)

@@ -73,7 +73,7 @@ def test_matches_hashlib_at_the_rate_boundaries(simulate, build, function):
     simulate(sponge, bench, sender(sponge, jobs, rng))
 
 
-@pytest.mark.parametrize("build", SPONGES)
+@pytest.mark.parametrize("build", [*SPONGES, partial(Sponge, only_stop=True)])
 def test_stop_at_any_moment_leaves_nothing_for_the_next_message(simulate, build):
     rng, sponge = random.Random(2), build()
     taken = [1, 2, 4, 5, 6, 20, 21, 22, 23, 30, 42, 43, 150]
