@@ -1,4 +1,3 @@
-import re
 from pathlib import Path
 
 import pytest
@@ -6,8 +5,6 @@ import pytest
 from kyberbench.harness.model.records import read_records
 from kyberbench.harness.study.plan import Choice, choose_plan
 
-# The README lists these among its limits.
-NO_ROW_YET = re.compile(r"scalable-\d+ \S+ asic")
 SUITE = """
 [[sweep]]
 designs = ["tiny", "tiny-wrong"]
@@ -167,6 +164,5 @@ def test_the_paper_suites_expect_what_their_records_hold():
     plan = choose_plan("paper", Choice()) | choose_plan("paper-asic", Choice())
     records = read_records(Path(__file__).parents[3] / "results")
     measured = {record.point for record in records}
-    assert measured <= plan.keys()
-    assert [each for each in plan.keys() - measured if not NO_ROW_YET.fullmatch(str(each))] == []
+    assert measured == plan.keys()
     assert [each.point for each in records if not plan[each.point].is_as_expected(each)] == []
