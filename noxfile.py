@@ -112,9 +112,9 @@ def stale(session: nox.Session) -> None:
 
 @nox.session
 def accumulated(session: nox.Session) -> None:
-    """Run the 10,000-case accumulated ML-KEM-768 test on the gateware of keccak-bound."""
+    """Run the accumulated ML-KEM-768 test: 10,000 cases on keccak-bound, and 1,000 on compact."""
     install_project(session, "test")
-    session.run("pytest", "-s", "-m", "slow", "tests/archs/keccak_bound/test_accumulated.py")
+    session.run("pytest", "-s", "-m", "slow", "tests/archs/test_accumulated.py")
 
 
 @nox.session

@@ -7,7 +7,7 @@ from typing import Any
 from amaranth_boards.arty_a7 import ArtyA7_35Platform, ArtyA7_100Platform
 from amaranth_boards.ecpix5 import ECPIX545Platform, ECPIX585Platform
 from amaranth_boards.nexys4ddr import Nexys4DDRPlatform
-from amaranth_boards.ulx3s import ULX3S_85F_Platform
+from amaranth_boards.ulx3s import ULX3S_25F_Platform, ULX3S_85F_Platform
 from amaranth_boards.versa_ecp5 import VersaECP5Platform
 from amaranth_boards.versa_ecp5_5g import VersaECP55GPlatform
 
@@ -29,6 +29,7 @@ class Board:
 
 BOARDS = {
     # Unless its GPIO0 is high, the ESP32 can restart the board.
+    "ulx3s-25f": Board(ULX3S_25F_Platform, "--board=ulx3s", held_high=("esp32.gpio0",)),
     "ulx3s-85f": Board(ULX3S_85F_Platform, "--board=ulx3s", held_high=("esp32.gpio0",)),
     "ecpix5-45f": Board(ECPIX545Platform, "--board=ecpix5"),
     "ecpix5-85f": Board(ECPIX585Platform, "--board=ecpix5"),

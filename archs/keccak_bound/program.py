@@ -19,8 +19,9 @@ from kyberbench.archs.keccak_bound.results import compressed_widths
 from kyberbench.common.codec.decoder import Format
 from kyberbench.common.control.planner import Programs, plan
 from kyberbench.common.control.tasks import Step
+from kyberbench.common.front_end.algorithms import H
 from kyberbench.common.front_end.layout import Region
-from kyberbench.common.front_end.program import H, KemProgram
+from kyberbench.common.front_end.program import KemProgram
 from kyberbench.common.front_end.walk import span
 from kyberbench.common.interfaces import Command
 from kyberbench.common.keccak.functions import RATE_WORDS

@@ -24,16 +24,30 @@ class BarrettReducer(Reducer):
     latency = 2
 
     def reduce(self, m: Module, product: Value) -> Value:
-        top = product[COEFF_BITS - FRACTION_BITS : 2 * COEFF_BITS]
-        # The 1 below each term makes a carry in, which compensates for the truncated bits.
-        larger = (Cat(Const(1), top) + Cat(Const(1), top[2:]))[1:]
-        estimate = (larger - larger[6:])[FRACTION_BITS:]
-        quotient = register(m, estimate[:COEFF_BITS], name="quotient")
+        _, remainder = estimate_division(m, product)
+        return corrected(remainder)
 
-        rest = (register(m, product[:REMAINDER_BITS], name="low") - quotient)[:REMAINDER_BITS]
-        upper = rest[LOW_BITS:] - times_13(m, quotient[: REMAINDER_BITS - LOW_BITS])
-        remainder = register(m, Cat(rest[:LOW_BITS], upper)[:REMAINDER_BITS], name="remainder")
-        return (remainder[:COEFF_BITS] + Mux(remainder[-1], Q, 0))[:COEFF_BITS]
+
+def estimate_division(m: Module, value: Value) -> tuple[Value, Value]:
+    """Divides a `value` of up to 2^12 (q - 1) by q.
+
+    Returns the quotient after one cycle, and the remainder after two. Where the quotient is one too
+    large, the remainder is negative, which its top bit shows.
+    """
+    top = value[COEFF_BITS - FRACTION_BITS : 2 * COEFF_BITS]
+    # The 1 below each term makes a carry in, which compensates for the truncated bits.
+    larger = (Cat(Const(1), top) + Cat(Const(1), top[2:]))[1:]
+    estimate = (larger - larger[6:])[FRACTION_BITS:]
+    quotient = register(m, estimate[:COEFF_BITS], name="quotient")
+
+    rest = (register(m, value[:REMAINDER_BITS], name="low") - quotient)[:REMAINDER_BITS]
+    upper = rest[LOW_BITS:] - times_13(m, quotient[: REMAINDER_BITS - LOW_BITS])
+    return quotient, register(m, Cat(rest[:LOW_BITS], upper)[:REMAINDER_BITS], name="remainder")
+
+
+def corrected(remainder: Value) -> Value:
+    """Brings a remainder of `estimate_division` into [0, q)."""
+    return (remainder[:COEFF_BITS] + Mux(remainder[-1], Q, 0))[:COEFF_BITS]
 
 
 def times_13(m: Module, value: Value) -> Value:

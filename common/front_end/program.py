@@ -1,20 +1,18 @@
 """Key generation, encapsulation and decapsulation as lists of tasks. Subclasses add K-PKE."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kyberbench.common.codec.decoder import MESSAGE, PLAIN, UNIFORM, FieldKind, Format, noise
 from kyberbench.common.control.planner import Programs, plan
 from kyberbench.common.control.tasks import Step, Task
-from kyberbench.common.front_end.layout import Layout, Region
+from kyberbench.common.front_end.algorithms import KemAlgorithm
+from kyberbench.common.front_end.layout import Region
 from kyberbench.common.front_end.walk import span
 from kyberbench.common.interfaces import Command
 from kyberbench.common.keccak.functions import RATE_WORDS, UNBOUNDED, Function
 from kyberbench.common.keccak.permutation import ROUNDS
 from kyberbench.common.params import COEFF_BITS, WORD_BYTES, Scheme, poly_bytes
-
-H, G, J = Function.SHA3_256, Function.SHA3_512, Function.SHAKE256
 
 # Words of SHAKE128 that a uniform polynomial needs on average.
 _UNIFORM_WORDS = 60
@@ -54,100 +52,17 @@ class Source:
         return self.step.unit == "hasher"
 
 
-class KemProgram(ABC):
+class KemProgram(KemAlgorithm):
     """The tasks of one command. A subclass supplies K-PKE for its arithmetic.
 
-    `at` is the store's layout. Besides its regions, steps read and write some names that only keep
-    them in order: "input" and "output" (the ports), "message" and "squeezed" (the sponge's input
-    and output), and the flags "bad key" and "rejected".
+    Besides the store's regions, steps read and write some names that only keep them in order:
+    "input" and "output" (the ports), "message" and "squeezed" (the sponge's input and output), and
+    the flags "bad key" and "rejected".
     """
 
-    # Whether decapsulation hashes c after re-encryption, or before decryption.
-    hashes_ciphertext_last = False
-
     def __init__(self, scheme: Scheme, command: Command) -> None:
-        self.scheme, self.command, self.at = scheme, command, Layout(scheme)
         self.tasks: list[Task] = []
-        if command is Command.KEYGEN:
-            self._keygen()
-        elif command is Command.ENCAPS:
-            self._encaps()
-        else:
-            self._decaps()
-
-    @abstractmethod
-    def generate(self) -> None:
-        """Store s and t = A s + e (FIPS 203, algorithm 13)."""
-
-    @abstractmethod
-    def encrypt(self) -> None:
-        """Store u and v for the message (algorithm 14)."""
-
-    @abstractmethod
-    def decrypt(self) -> None:
-        """Store the message for u and v (algorithm 15)."""
-
-    def _keygen(self) -> None:
-        """ML-KEM.KeyGen_internal (FIPS 203, algorithm 16). Round 3 hashes d without k."""
-        at = self.at
-        self._receive(at.random_seed, at.z)
-        rank = (self.scheme.k,) if self.scheme.fips else ()
-        # Algorithm 13, line 1: (rho, sigma) = G(d || k).
-        self._hash(G, [at.random_seed], [at.rho, at.noise_seed], suffix=rank)
-        self.generate()
-        # Line 3: dk holds s, ek, H(ek) and z.
-        self._hash(H, at.ek, [at.ek_hash])
-        self._send(*at.dk)
-
-    def _encaps(self) -> None:
-        """ML-KEM.Encaps_internal (algorithm 17). Round 3 also hashes m first, and K with H(c)."""
-        at = self.at
-        if self.scheme.fips:
-            self._receive(at.message, *at.ek)
-        else:
-            self._receive(at.random_seed, *at.ek)
-            self._hash(H, [at.random_seed], [at.message])
-        # Lines 1 and 2: (K, r) = G(m || H(ek)), and then c.
-        self._hash(H, at.ek, [at.ek_hash])
-        self._hash(G, [at.message, at.ek_hash], [at.key, at.noise_seed])
-        self.encrypt()
-        if self.scheme.fips:
-            self._send(*at.c, at.key)
-        else:
-            self._hash(H, at.c, [at.c_hash])
-            self._hash(J, [at.key, at.c_hash], [at.derived_key])
-            self._send(*at.c, at.derived_key)
-
-    def _decaps(self) -> None:
-        """ML-KEM.Decaps_internal (algorithm 18). Round 3 also hashes the key with H(c)."""
-        at = self.at
-        loads_key = self.command is Command.DECAPS
-        self._receive(*(at.dk if loads_key else []), *at.c)
-        # The hash check of section 7.3.
-        if loads_key and self.scheme.fips:
-            self._hash(H, at.ek, [at.ek_hash], compare=True)
-        if not self.hashes_ciphertext_last:
-            self._hash_ciphertext()
-        # Lines 5, 6 and 8: decrypt, derive (K', r') and re-encrypt, comparing with c.
-        self.decrypt()
-        self._hash(G, [at.message, at.ek_hash], [at.key, at.noise_seed])
-        self.encrypt()
-        if self.hashes_ciphertext_last:
-            self._hash_ciphertext()
-        # Lines 9-12: reading K gives the rejection key if the comparison has failed.
-        if self.scheme.fips:
-            self._send(at.key)
-        else:
-            self._hash(J, [at.key, at.c_hash], [at.derived_key])
-            self._send(at.derived_key)
-
-    def _hash_ciphertext(self) -> None:
-        """Computes the rejection key J(z || c) (algorithm 18, line 7), or H(c) in round 3."""
-        at = self.at
-        if self.scheme.fips:
-            self._hash(J, [at.z, *at.c], [at.rejection])
-        else:
-            self._hash(H, at.c, [at.c_hash])
+        super().__init__(scheme, command)
 
     def pieces(self, region: Region) -> list[Region]:
         """Splits a region of the input into parts that can each be hashed as they arrive."""
@@ -178,7 +93,7 @@ class KemProgram(ABC):
 
     def encoded(self, region: Region) -> Step:
         """The step that takes a polynomial from the encoder. Re-encryption only compares it."""
-        compare = region in self.at.c and self.command is not Command.ENCAPS
+        compare = self._is_compared(region)
         width = encoded_widths(self.scheme).index(region.bits)
         return self._write(
             region, {"encoder": 1, "width": width}, [], "rejected" if compare else ""
@@ -203,7 +118,7 @@ class KemProgram(ABC):
 
     def _key_selection(self, region: Region) -> tuple[dict[str, int], list[Region | str]]:
         """Returns the fields and reads of a step. In decapsulation, K may be the rejection key."""
-        if region == self.at.key and self.command is not Command.ENCAPS:
+        if self._is_rejectable(region):
             return {"rejectable": 1}, [region, self.at.rejection, "rejected"]
         return {}, [region]
 

@@ -39,10 +39,15 @@ def last_lane(function: Any) -> Any:
     return select(function, [Const(RATE_WORDS[each] - 1) for each in Function])
 
 
+def domain_byte(function: Any) -> Any:
+    """What follows a message: the function's domain bits, and the first bit of padding."""
+    is_shake = function.as_value()[1]
+    return Mux(is_shake, 0x1F, 0x06)
+
+
 def padded(word: Any) -> Any:
-    """Returns a word's data, adding the domain bits and first padding bit to a `last` word."""
-    is_shake = word.function.as_value()[1]
-    suffix = Mux(is_shake, 0x1F, 0x06)
+    """Returns a word's data, adding the domain byte to a `last` word."""
+    suffix = domain_byte(word.function)
     return Cat(
         Mux(
             ~word.last | (word.length > n),

@@ -17,7 +17,8 @@ ROUNDS = 24
 _CONSTANT_BITS = [(1 << j) - 1 for j in range(7)]
 
 
-def _rotations() -> list[int]:
+def rotations() -> list[int]:
+    """How far rho rotates each lane."""
     offsets, x, y = [0] * LANES, 1, 0
     for t in range(LANES - 1):
         offsets[x + 5 * y] = (t + 1) * (t + 2) // 2 % LANE_BITS
@@ -61,12 +62,12 @@ def theta_effect(parity: Sequence[Any]) -> list[Any]:
     return [parity[x - 1] ^ parity[(x + 1) % 5].rotate_left(1) for x in range(5)]
 
 
+def pi(lanes: Sequence[Any]) -> list[Any]:
+    return [lanes[(x + 3 * y) % 5 + 5 * x] for y in range(5) for x in range(5)]
+
+
 def rho_pi(state: Sequence[Any]) -> list[Any]:
-    moved = {}
-    for index, rotation in enumerate(_rotations()):
-        y, x = divmod(index, 5)
-        moved[y + 5 * ((2 * x + 3 * y) % 5)] = state[index].rotate_left(rotation)
-    return [moved[index] for index in range(LANES)]
+    return pi([lane.rotate_left(by) for lane, by in zip(state, rotations(), strict=True)])
 
 
 def chi_effect(lanes: Sequence[Any]) -> list[Any]:

@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
+from amaranth.hdl import Cat
 from numpy.testing import assert_array_equal
 
-from kyberbench.common.arith.barrett import BarrettReducer, reduce_sum
+from kyberbench.common.arith.barrett import BarrettReducer, corrected, estimate_division, reduce_sum
 from kyberbench.common.arith.dadda import DaddaReducer
 from kyberbench.common.arith.k2red import K2Reducer
 from kyberbench.common.arith.montgomery import MontgomeryReducer
 from kyberbench.common.arith.reducer import MAX_PRODUCT
 from kyberbench.common.params import Q
+from kyberbench.common.streams.pipeline import register
 
 REDUCERS = {
     "barrett": BarrettReducer(),
@@ -23,6 +25,15 @@ def test_every_product(sweep, reducer):
     products = np.arange(MAX_PRODUCT + 1)
     reduced = sweep(lambda m, i: reducer.reduce(m, i[:24]), products, reducer.latency)
     assert_array_equal(reduced, reducer.model(products))
+
+
+def test_every_division(sweep):
+    def divide(m, i):
+        quotient, remainder = estimate_division(m, i[:24])
+        return Cat(corrected(remainder), register(m, quotient) - remainder[-1])
+
+    values = np.arange(4096 * (Q - 1) + 1)
+    assert_array_equal(sweep(divide, values, latency=2), values // Q << 12 | values % Q)
 
 
 def test_every_sum(sweep):

@@ -7,7 +7,9 @@ import hashlib
 
 import pytest
 from Crypto.Hash import SHAKE128
+from kyber_py.ml_kem import ML_KEM_768
 
+from kyberbench.archs.compact import COMPACT
 from kyberbench.archs.keccak_bound import KECCAK_BOUND
 from kyberbench.common.interfaces import Command, Status
 from kyberbench.common.params import SCHEMES, SEED_BYTES
@@ -19,15 +21,34 @@ SCHEME = SCHEMES["ml-kem-768"]
 BATCH = 100
 
 
-def accumulate(cases):
-    core = KemSimulator(KECCAK_BOUND.kem(SCHEME), Deadline(4 * 3600))
-    source, digests = SHAKE128.new(), {"cctv": hashlib.shake_128(), "go": hashlib.shake_128()}
+def gateware(design):
+    core = KemSimulator(design.kem(SCHEME), Deadline(4 * 3600))
 
     def run(commands):
         replies = core.run([Request(*each) for each in commands])
         assert [reply.status for reply in replies] == [Status.OK] * len(commands)
         return [reply.output for reply in replies]
 
+    return run
+
+
+def reference(commands):
+    outputs, dk = [], b""
+    for command, given in commands:
+        seed, rest = given[:SEED_BYTES], given[SEED_BYTES:]
+        if command is Command.KEYGEN:
+            outputs.append(ML_KEM_768._keygen_internal(seed, rest)[1])
+        elif command is Command.ENCAPS:
+            key, c = ML_KEM_768._encaps_internal(rest, seed)
+            outputs.append(c + key)
+        else:
+            dk = given[: -SCHEME.ct_bytes] or dk
+            outputs.append(ML_KEM_768.decaps(dk, given[-SCHEME.ct_bytes :]))
+    return outputs
+
+
+def accumulate(run, cases):
+    source, digests = SHAKE128.new(), {"cctv": hashlib.shake_128(), "go": hashlib.shake_128()}
     for _ in range(cases // BATCH):
         sizes = 2 * SEED_BYTES, SEED_BYTES, SCHEME.ct_bytes
         inputs = [[source.read(size) for size in sizes] for _ in range(BATCH)]
@@ -48,14 +69,19 @@ def accumulate(cases):
 
 
 def test_a_hundred_cases():
-    assert (
-        accumulate(100)["go"] == "1114b1b6699ed191734fa339376afa7e285c9e6acf6ff0177d346696ce564415"
-    )
+    digest = accumulate(gateware(KECCAK_BOUND), 100)["go"]
+    assert digest == "1114b1b6699ed191734fa339376afa7e285c9e6acf6ff0177d346696ce564415"
+
+
+@pytest.mark.slow
+def test_a_thousand_cases_on_compact():
+    """Nobody publishes the digests of this many cases, so they are kyber-py's."""
+    assert accumulate(gateware(COMPACT), 1000) == accumulate(reference, 1000)
 
 
 @pytest.mark.slow
 def test_ten_thousand_cases():
-    digests = accumulate(10_000)
+    digests = accumulate(gateware(KECCAK_BOUND), 10_000)
     print(f"\n{digests}")
     assert digests == {
         "cctv": "f959d18d3d1180121433bf0e05f11e7908cf9d03edc150b2b07cb90bef5bc1c1",

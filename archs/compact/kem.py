@@ -1,0 +1,77 @@
+"""The units of `compact`, wired together."""
+
+from typing import Any
+
+from amaranth.hdl import Module
+from amaranth.lib import wiring
+
+from kyberbench.archs.compact.arithmetic import Arithmetic
+from kyberbench.archs.compact.codec import SerialDecoder, SerialEncoder
+from kyberbench.archs.compact.host import WordJoiner, WordSplitter
+from kyberbench.archs.compact.instructions import VECTOR, Sink, Source
+from kyberbench.archs.compact.mover import Mover
+from kyberbench.archs.compact.program import assemble
+from kyberbench.archs.compact.sequencer import Sequencer
+from kyberbench.archs.compact.sponge import SlicedSponge
+from kyberbench.common.front_end.layout import Layout
+from kyberbench.common.interfaces import KemCore
+
+
+class CompactKem(KemCore):
+    """A KEM in which one instruction runs at a time. Only a permutation goes on beside it.
+
+    docs/designs/compact.md has its block diagram. A command with a bad or missing key runs to its
+    end like any other, with its output dropped.
+    """
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        scheme = self.scheme
+        m.submodules.sequencer = sequencer = Sequencer(assemble(scheme))
+        m.submodules.splitter = splitter = WordSplitter()
+        m.submodules.joiner = joiner = WordJoiner()
+        m.submodules.mover = mover = Mover(Layout(scheme))
+        m.submodules.sponge = sponge = SlicedSponge()
+        m.submodules.decoder = decoder = SerialDecoder({scheme.eta1, scheme.eta2})
+        m.submodules.encoder = encoder = SerialEncoder()
+        m.submodules.arithmetic = arithmetic = Arithmetic(slots=VECTOR + scheme.k)
+        for source, sink in [
+            (wiring.flipped(self.cmd), sequencer.cmd),
+            (sequencer.status, wiring.flipped(self.status)),
+            (wiring.flipped(self.i), splitter.i),
+            (splitter.o, mover.from_host),
+            (mover.to_host, joiner.i),
+            (joiner.o, wiring.flipped(self.o)),
+            (mover.to_sponge, sponge.i),
+            (sponge.o, mover.from_sponge),
+            (mover.to_decoder, decoder.i),
+            (decoder.o, arithmetic.fields),
+            (arithmetic.quotients, encoder.i),
+            (encoder.o, mover.from_encoder),
+        ]:
+            wiring.connect(m, source, sink)
+
+        instruction, operation = sequencer.instruction, sequencer.operation
+        m.d.sync += sponge.absorbing.eq(instruction.sink == Sink.SPONGE)
+        m.d.comb += [
+            sequencer.moved.eq(mover.done & ~self.o.valid),
+            sequencer.computed.eq(arithmetic.done),
+            sequencer.differs.eq(mover.differs),
+            sequencer.unreduced.eq(decoder.unreduced),
+            splitter.enable.eq(mover.reads_host),
+            joiner.silent.eq(sequencer.failed),
+            mover.run.eq(sequencer.moves),
+            mover.instruction.eq(instruction),
+            mover.rejected.eq(sequencer.rejected),
+            sponge.function.eq(operation.function),
+            arithmetic.run.eq(sequencer.computes),
+            arithmetic.operation.eq(operation),
+            arithmetic.x.eq(instruction.x),
+            arithmetic.y.eq(instruction.y),
+            self.activity.keccak.eq(sponge.permuting),
+            self.activity.sampler.eq(arithmetic.busy & (instruction.source == Source.SPONGE)),
+            self.activity.multiplier.eq(arithmetic.busy),
+        ]
+        for coder in decoder, encoder:
+            m.d.comb += [coder.run.eq(sequencer.computes), coder.format.eq(operation.format)]
+        return m

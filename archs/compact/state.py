@@ -1,0 +1,139 @@
+"""The Keccak state in distributed RAM, worked on four slices at a time."""
+
+from typing import Any
+
+from amaranth.hdl import Cat, Module, Mux, Signal
+from amaranth.lib import enum, wiring
+from amaranth.lib.wiring import In, Out
+
+from kyberbench.common.keccak.functions import MAX_RATE_WORDS
+from kyberbench.common.keccak.permutation import (
+    LANE_BITS,
+    LANES,
+    chi_effect,
+    parities,
+    pi,
+    rotations,
+    round_constant,
+)
+from kyberbench.common.streams.pipeline import delay, register, select, wire
+from kyberbench.common.streams.rom import tabulate
+from kyberbench.common.streams.storage import memory
+
+NIBBLE_BITS = 4
+LANE_NIBBLES = LANE_BITS // NIBBLE_BITS
+# Rho and theta each need the nibble before, so a pass reads two more than a lane has. The next pass
+# must wait two more cycles for the last write.
+PASS_CYCLES = LANE_NIBBLES + 4
+
+
+class Action(enum.Enum, shape=3):
+    KEEP = 0
+    ABSORB = 1
+    CLEAR = 2
+    THETA = 3
+    ROUND = 4  # rho, pi, chi and iota, and then the next round's theta
+    LAST_ROUND = 5  # without that theta
+
+
+class SlicedState(wiring.Component):
+    """Holds each lane in a RAM of its own, so that rho is mostly an offset to the read address.
+
+    Ports:
+    - `action` acts on nibble `nibble` of every lane. `ABSORB` instead adds `data` to that nibble of
+      lane `index` alone. In a round, `index` is the round's number.
+    - `squeezed` is that nibble of lane `index`.
+    - `ends_pass` marks the last cycle of `THETA` or of a round. Those read one half of each RAM and
+      write the other, and the halves then change places.
+
+    Latency: three cycles, to the write and to `squeezed`.
+
+    Limits: `THETA` and the rounds take passes of `PASS_CYCLES`, with `nibble` counting from zero.
+    """
+
+    latency = 3
+
+    action: In(Action)
+    nibble: In(range(LANE_NIBBLES))
+    index: In(range(LANES))
+    data: In(NIBBLE_BITS)
+    ends_pass: In(1)
+    squeezed: Out(NIBBLE_BITS)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        lanes = [memory(NIBBLE_BITS, 2 * LANE_NIBBLES, "distributed") for _ in range(LANES)]
+        m.submodules += lanes
+        half = Signal()
+        m.d.sync += half.eq(half ^ self.ends_pass)
+
+        def does(stage: int, *actions: Action) -> Any:
+            return delay(m, self.action.as_value().matches(*actions), stage, name="does")
+
+        read, rotated = self._read(m, lanes, half)
+        index = delay(m, self.index, 2, name="index")
+        m.d.sync += self.squeezed.eq(select(index, read[:MAX_RATE_WORDS]))
+
+        moved = pi(rotated)
+        after_chi = [lane ^ effect for lane, effect in zip(moved, chi_effect(moved), strict=True)]
+        after_chi[0] ^= self._constant(m)
+        is_round, clears = does(2, Action.ROUND, Action.LAST_ROUND), does(2, Action.CLEAR)
+        mixed = [
+            register(m, Mux(clears, 0, Mux(is_round, changed, plain)), name="mixed")
+            for changed, plain in zip(after_chi, read, strict=True)
+        ]
+
+        parity = [wire(m, each, name="parity") for each in parities(mixed)]
+        shifted = [_shifted(m, each, 1) for each in parity]
+        has_theta = does(3, Action.THETA, Action.ROUND)
+        absorbs = self.action == Action.ABSORB
+        absorbed = delay(m, Mux(absorbs, self.data, 0), 3, name="absorbed")
+        added = [Mux(has_theta, parity[x - 1] ^ shifted[(x + 1) % 5], absorbed) for x in range(5)]
+
+        in_place = absorbs | (self.action == Action.CLEAR)
+        address = delay(m, Cat(self.nibble, half ^ ~in_place), 3, name="write_address")
+        writes_all = does(2, Action.CLEAR, Action.THETA, Action.ROUND, Action.LAST_ROUND)
+        writes_one = does(2, Action.ABSORB)
+        for n, lane in enumerate(lanes):
+            port = lane.write_port()
+            writes = writes_all | (writes_one & (index == n)) if n < MAX_RATE_WORDS else writes_all
+            m.d.comb += [
+                port.addr.eq(address),
+                port.data.eq(mixed[n] ^ added[n % 5]),
+                port.en.eq(register(m, writes, name="writes")),
+            ]
+        return m
+
+    def _read(self, m: Module, lanes: list[Any], half: Any) -> tuple[list[Any], list[Any]]:
+        """Returns each lane's nibble after two cycles: as it was read, and after rho."""
+        place = Cat(self.nibble, self.action.as_value().matches(Action.ROUND, Action.LAST_ROUND))
+
+        def address(offset: int) -> Any:
+            def nibble(value: int) -> int:
+                rotates, wanted = divmod(value, LANE_NIBBLES)
+                return (wanted - rotates * offset) % LANE_NIBBLES
+
+            return register(m, Cat(tabulate(m, nibble, place), half), name="read_address")
+
+        addresses = [address(offset) for offset in range(LANE_NIBBLES)]
+        read, rotated = [], []
+        for lane, rotation in zip(lanes, rotations(), strict=True):
+            offset, bits = divmod(rotation, NIBBLE_BITS)
+            port = lane.read_port()
+            m.d.comb += port.addr.eq(addresses[offset])
+            read.append(port.data)
+            rotated.append(_shifted(m, port.data, bits))
+        return read, rotated
+
+    def _constant(self, m: Module) -> Any:
+        """The nibble of iota's constant, after two cycles."""
+        constant = round_constant(m, self.index)
+        nibbles = [constant.word_select(n, NIBBLE_BITS) for n in range(LANE_NIBBLES)]
+        return register(m, select(register(m, self.nibble), nibbles), name="constant")
+
+
+def _shifted(m: Module, nibble: Any, bits: int) -> Any:
+    """Rotates a lane that passes nibble by nibble, by fewer `bits` than a nibble has."""
+    if not bits:
+        return nibble
+    return Cat(register(m, nibble[-bits:], name="carried"), nibble[:-bits])
