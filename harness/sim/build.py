@@ -13,6 +13,7 @@ from kyberbench.harness.sim import lean
 from kyberbench.harness.sim.assertions import describe_assertions, expose_assertions
 from kyberbench.harness.sim.choice import use_verilator
 from kyberbench.harness.sim.flat import FlatModule
+from kyberbench.harness.sim.idle import skip_idle_logic
 from kyberbench.harness.sim.program import Noise, Program, UndefinedSource
 from kyberbench.harness.sim.structure import check_structure
 from kyberbench.harness.sim.undefined import UndefinedPort, expose_undefined
@@ -54,9 +55,17 @@ _FLAGS = ("-std=c++17", "-O1", "-w", "-DNDEBUG", "-DCXXRTL_NDEBUG")
 
 
 def build(
-    rtlil: str, main: str, deadline: Deadline, *, ignores_initial_values: bool = False
+    rtlil: str,
+    main: str,
+    deadline: Deadline,
+    *,
+    ignores_initial_values: bool = False,
+    mostly_idle: bool = False,
 ) -> Program:
-    """The host `main` around the module `TOP`. Raises `InputError` if that can't be simulated."""
+    """The host `main` around the module `TOP`. Raises `InputError` if that can't be simulated.
+
+    `mostly_idle` changes only the speed: it suits a core of which little works at a time.
+    """
     verilated = main in _VERILATED_HOSTS and use_verilator(rtlil)
     code = code_digest("sim", "designs/primitives"), source_digest(SOURCES / main)
     tools = compiler(), tool_versions()[YOSYS], verilated
@@ -68,10 +77,11 @@ def build(
             expose_undefined(port, ignores_initial_values)
             assertions = describe_assertions(port.module)
             (folder / ASSERTIONS_FILE).write_bytes(json.dumps(assertions).encode())
-            compile_model(port, main, folder, deadline, verilated=verilated, traced=traced)
+            compile_model(port, main, folder, deadline, verilated, traced, mostly_idle)
             (folder / UNDEFINED_FILE).write_bytes(json.dumps(port.sources).encode())
 
-        key = content_key("sim", rtl_hash(rtlil), traced, ignores_initial_values, tools, code)
+        options = traced, ignores_initial_values, mostly_idle
+        key = content_key("sim", rtl_hash(rtlil), options, tools, code)
         return cached_folder(key, fill, deadline.left)
 
     folder = entry(traced=False)
@@ -110,9 +120,9 @@ def compile_model(
     main: str,
     folder: Path,
     deadline: Deadline,
-    *,
     verilated: bool = False,
     traced: bool = False,
+    mostly_idle: bool = False,
 ) -> None:
     """Leaves `PROGRAM` in the folder, for the module that has this port."""
     expose_assertions(port.module)
@@ -122,7 +132,7 @@ def compile_model(
         sources = [SOURCES / main, *SOURCES.glob("*.h")]
         compile_with_verilator(rtlil, sources, compiler(), folder / PROGRAM, deadline, traced)
     else:
-        _compile_with_cxxrtl(rtlil, main, folder, deadline, traced)
+        _compile_with_cxxrtl(rtlil, main, folder, deadline, traced, mostly_idle)
     for source in folder.glob("design.*"):
         source.unlink()
 
@@ -132,7 +142,7 @@ def yosys_runtime() -> str:
 
 
 def _compile_with_cxxrtl(
-    rtlil: str, main: str, folder: Path, deadline: Deadline, traced: bool
+    rtlil: str, main: str, folder: Path, deadline: Deadline, traced: bool, mostly_idle: bool
 ) -> None:
     write_tool_input(folder / "design.il", rtlil)
     script = f"read_rtlil design.il; hierarchy -top {TOP}; {_TRACED if traced else _FAST} design.cc"
@@ -142,7 +152,8 @@ def _compile_with_cxxrtl(
     if traced:
         return _link(main, folder, deadline, f"-I{yosys_runtime()}", "-DWAVEFORM")
     try:
-        source.write_bytes(lean.adapt(model.decode()).encode())
+        adapted = lean.adapt(model.decode())
+        source.write_bytes((skip_idle_logic(adapted) if mostly_idle else adapted).encode())
         _link(main, folder, deadline)
     except ToolTimeout:
         raise

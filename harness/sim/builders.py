@@ -6,6 +6,7 @@ from typing import Any
 
 from amaranth.lib import data
 
+from kyberbench.common.signatures import SignatureCore
 from kyberbench.harness.designs.rtl import emit
 from kyberbench.harness.sim.build import TOP, build, build_interpreter
 from kyberbench.harness.sim.circuit import Bus, Circuit
@@ -26,7 +27,9 @@ def rtl_for_host(component: Any, main: str) -> str:
 
 
 def from_rtl(component: Any, main: str, deadline: Deadline) -> Program:
-    return build(rtl_for_host(component, main), main, deadline)
+    # A hash-based signature takes 10^8 cycles, in which a core's arithmetic does nothing.
+    mostly_idle = isinstance(component, SignatureCore)
+    return build(rtl_for_host(component, main), main, deadline, mostly_idle=mostly_idle)
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,12 @@ struct wire {
     curr = next;
     return changed;
   }
+  // For idle.py, which needs to know of a change even where one pass is enough.
+  LEAN bool advance() {
+    const bool changed = curr != next;
+    curr = next;
+    return changed;
+  }
 };
 
 template <size_t Bits>
@@ -51,7 +57,8 @@ struct memory {
   LEAN void update(size_t index, value<Bits> source, value<Bits> mask, int) {
     if (mask) queue(index, source.x, mask.x);
   }
-  LEAN bool commit(observer &) { return pending && flush(); }
+  LEAN bool commit(observer &) { return advance(); }
+  LEAN bool advance() { return pending && flush(); }
 
  private:
   bool pending = false;
