@@ -26,10 +26,18 @@ def rtl_for_host(component: Any, main: str) -> str:
     return emit(Packed(component), name=TOP, with_sources=True)
 
 
-def from_rtl(component: Any, main: str, deadline: Deadline) -> Program:
-    # A hash-based signature takes 10^8 cycles, in which a core's arithmetic does nothing.
-    mostly_idle = isinstance(component, SignatureCore)
-    return build(rtl_for_host(component, main), main, deadline, mostly_idle=mostly_idle)
+def from_rtl(
+    component: Any, main: str, deadline: Deadline, *, ignores_initial_values: bool = False
+) -> Program:
+    # In a core for several schemes, the parts that only the other schemes use do nothing.
+    has_shared_core = getattr(component, "shared_core", None) is not None
+    return build(
+        rtl_for_host(component, main),
+        main,
+        deadline,
+        ignores_initial_values=ignores_initial_values,
+        mostly_idle=has_shared_core or isinstance(component, SignatureCore),
+    )
 
 
 @dataclass(frozen=True)

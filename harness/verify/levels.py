@@ -6,8 +6,7 @@ from typing import Any
 from kyberbench.common.signatures import SIGNATURE_SCHEMES
 from kyberbench.harness.model.evidence import KemEvidence, MultiplierEvidence, SignatureEvidence
 from kyberbench.harness.model.points import Workload
-from kyberbench.harness.sim.build import build
-from kyberbench.harness.sim.builders import Builder, rtl_for_host
+from kyberbench.harness.sim.builders import Builder, from_rtl
 from kyberbench.harness.sim.program import Program
 from kyberbench.harness.tools.process import Deadline
 from kyberbench.harness.verify.failure import GateFailure
@@ -57,8 +56,7 @@ def check_random_power_ups(
 
     def builder(component: Any, main: str, deadline: Deadline) -> Program:
         if not programs:
-            rtlil = rtl_for_host(component, main)
-            programs.append(build(rtlil, main, deadline, ignores_initial_values=True))
+            programs.append(from_rtl(component, main, deadline, ignores_initial_values=True))
         return programs[0]
 
     for _ in range(POWER_UPS):
