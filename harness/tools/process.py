@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from threading import Event
@@ -58,12 +58,14 @@ def run_tool(
     env: Mapping[str, str] | None = None,
     cancel: Event | None = None,
     stdout: Path | None = None,
+    watch: Callable[[], None] | None = None,
 ) -> None:
     """Runs `argv` in `cwd`, with its outputs in `log`, or its standard output in `stdout`.
 
     Raises `ToolTimeout` after `timeout` seconds, and `ToolError`, with the end of the log, if the
     tool fails. If the machine is to blame, it raises `MachineFault` instead. The tool and its
-    children never outlive the calling process.
+    children never outlive the calling process. `watch` is called while the tool runs, and ends it
+    by raising an exception.
     """
     name, log = name or Path(argv[0]).name, cwd / log
     with log.open("wb") as output, stdout.open("wb") if stdout else nullcontext(output) as result:
@@ -81,6 +83,8 @@ def run_tool(
         while (status := guard.poll()) is None:
             if cancel and cancel.is_set():
                 raise Cancelled
+            if watch:
+                watch()
             if timeout is not None and time.monotonic() - started > timeout:
                 raise ToolTimeout(f"{name} did not finish within its time limit")
             with suppress(subprocess.TimeoutExpired):

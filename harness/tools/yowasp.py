@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -34,7 +34,13 @@ def run_yosys(script: str, *, cwd: Path, log: str | Path, timeout: float | None)
 
 
 def run_yowasp(
-    package: str, arguments: Sequence[str], *, cwd: Path, log: str | Path, timeout: float | None
+    package: str,
+    arguments: Sequence[str],
+    *,
+    cwd: Path,
+    log: str | Path,
+    timeout: float | None,
+    watch: Callable[[], None] | None = None,
 ) -> None:
     warm_up(package)
     run_tool(
@@ -44,6 +50,7 @@ def run_yowasp(
         timeout=timeout,
         name=package.removeprefix("yowasp-"),
         env={"TMPDIR": str(cwd.absolute())},  # A killed tool can't remove its temporary folder.
+        watch=watch,
     )
 
 

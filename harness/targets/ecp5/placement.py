@@ -9,12 +9,13 @@ from typing import Any
 from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.model.implementation import Placement
 from kyberbench.harness.targets.ecp5.flow import FLOW, NEXTPNR_OPTIONS
+from kyberbench.harness.targets.ecp5.placer import place_and_route
 from kyberbench.harness.targets.ecp5.timing import read_placement
 from kyberbench.harness.targets.fpga.jobs import tool_failure
 from kyberbench.harness.targets.fpga.netlist import Netlist
 from kyberbench.harness.tools.cache_folder import code_digest, content_key
 from kyberbench.harness.tools.job import FinishedJob, Job, Stage
-from kyberbench.harness.tools.yowasp import NEXTPNR, run_yowasp, tool_versions
+from kyberbench.harness.tools.yowasp import NEXTPNR, tool_versions
 
 REPORT = "report.json"
 
@@ -41,19 +42,22 @@ class Place(Job):
     def run(self, folder: Path) -> dict[str, Any]:
         netlist = folder / "netlist.json"
         netlist.write_bytes(gzip.decompress(self.netlist))
-        arguments = f"{NEXTPNR_OPTIONS} --seed {self.seed} --json {netlist.name} --report {REPORT}"
+        arguments = f"{NEXTPNR_OPTIONS} --json {netlist.name} --report {REPORT}"
         try:
-            run_yowasp(NEXTPNR, arguments.split(), cwd=folder, log="nextpnr.log", timeout=None)
+            seed = place_and_route(
+                arguments.split(), self.seed, cwd=folder, log="nextpnr.log", timeout=None
+            )
         except ToolError as error:
             raise tool_failure(error) from error
         finally:
             netlist.unlink()
-        return {}
+        return {} if seed == self.seed else {"other_seed": seed}
 
     def read(self, finished: FinishedJob) -> Placement:
         def parse() -> Placement:
             report = json.loads((finished.folder / REPORT).read_bytes())
-            placement = read_placement(report, Netlist(self.netlist), self.seed)
+            seed = finished.result.get("other_seed", self.seed)
+            placement = read_placement(report, Netlist(self.netlist), seed)
             FLOW.area(placement.cells)  # An unknown cell fails this point alone.
             return placement
 
