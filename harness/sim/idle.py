@@ -39,7 +39,8 @@ def skip_idle_logic(model: str) -> str:
     # The groups that each variable depends on, and those that can give a register a new value.
     depends: dict[str, int] = defaultdict(int, bits)
     moves: dict[str, int] = defaultdict(int)
-    in_order, registers = [], []
+    in_order: list[tuple[int, str]] = []
+    registers: list[tuple[int, str]] = []
     for statement in statements:
         mask = _POWER_UP
         for name in _NAME.findall(statement):
