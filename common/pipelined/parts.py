@@ -8,15 +8,12 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from kyberbench.common.arith.basecase import DSP, BaseCase, Product
-from kyberbench.common.arith.constant import CONSTANT_LATENCY, times_constant
 from kyberbench.common.arith.reducer import Reducer
 from kyberbench.common.arith.twiddles import gamma
 from kyberbench.common.interfaces import Convention, coefficients
-from kyberbench.common.params import COEFF_BITS, N
-from kyberbench.common.streams.pipeline import delay, register
+from kyberbench.common.params import COEFF_BITS
+from kyberbench.common.streams.pipeline import delay
 from kyberbench.common.streams.rom import rom
-
-_ALL_PAIRS = range(N // 2)
 
 
 class Transform(wiring.Component):
@@ -47,25 +44,21 @@ class Pointwise(wiring.Component):
     """A pipelined MultiplyNTTs (FIPS 203, algorithm 11), on polynomials in natural order.
 
     A word takes `latency` cycles, and the input may pause in any cycle. Words are counted from
-    reset, so each polynomial must have all of `pairs`, the pairs of coefficients that this unit
-    works on. `reducer` and `products` configure each of the `lanes` / 2 base-case units. If the
-    reducer leaves a factor, the results are divided by it.
+    reset, so only whole polynomials may be sent. `reducer` and `products` configure each of the
+    `lanes` / 2 base-case units.
     """
 
     def __init__(
-        self,
-        lanes: int,
-        reducer: Reducer,
-        products: Sequence[Product] = (DSP,) * 4,
-        *,
-        pairs: range = _ALL_PAIRS,
+        self, lanes: int, reducer: Reducer, products: Sequence[Product] = (DSP,) * 4
     ) -> None:
         if lanes % 2:
             raise ValueError(f"lanes must be a multiple of 2, not {lanes}")
-        self.lanes, self._reducer, self._pairs = lanes, reducer, pairs
+        if reducer.factor != 1:
+            raise ValueError(f"the reducer must leave no factor, but leaves {reducer.factor}")
+        self.lanes = lanes
         self.convention = Convention(lanes)
         self._units = [BaseCase(reducer, products) for _ in range(lanes // 2)]
-        self.latency = self._units[0].latency + (reducer.factor != 1) * (CONSTANT_LATENCY + 1)
+        self.latency = self._units[0].latency
         word = coefficients(lanes)
         operands = data.StructLayout({"a": word, "b": word})
         super().__init__(
@@ -77,7 +70,7 @@ class Pointwise(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        units, words = self._units, len(self._pairs) // len(self._units)
+        units, words = self._units, self.convention.words
         gamma_at = units[0].gamma_at
         needs_gamma = delay(m, self.i.valid, gamma_at, name="valid", reset=True)
         word = Signal(range(words))
@@ -85,15 +78,12 @@ class Pointwise(wiring.Component):
 
         for n, unit in enumerate(units):
             m.submodules[f"unit{n}"] = unit
-            gammas = [self._reducer.prescale(gamma(pair)) for pair in self._pairs[n :: len(units)]]
+            gammas = [gamma(at * len(units) + n) for at in range(words)]
             m.d.comb += [
                 unit.f.eq(self.i.payload.a[2 * n : 2 * n + 2]),
                 unit.g.eq(self.i.payload.b[2 * n : 2 * n + 2]),
                 unit.gamma.eq(rom(m, word, gammas, COEFF_BITS)),
             ]
         done = delay(m, needs_gamma, self.latency - gamma_at, name="valid", reset=True)
-        results = [x for unit in units for x in unit.h]
-        if (inverse := self._reducer.prescale(1)) != 1:
-            results = [register(m, times_constant(m, x, inverse), name="divided") for x in results]
-        m.d.comb += [self.o.valid.eq(done), self.o.payload.eq(Cat(results))]
+        m.d.comb += [self.o.valid.eq(done), self.o.payload.eq(Cat(unit.h for unit in units))]
         return m
