@@ -77,7 +77,15 @@ def build(
             expose_undefined(port, ignores_initial_values)
             assertions = describe_assertions(port.module)
             (folder / ASSERTIONS_FILE).write_bytes(json.dumps(assertions).encode())
-            compile_model(port, main, folder, deadline, verilated, traced, mostly_idle)
+            compile_model(
+                port,
+                main,
+                folder,
+                deadline,
+                verilated=verilated,
+                traced=traced,
+                mostly_idle=mostly_idle,
+            )
             (folder / UNDEFINED_FILE).write_bytes(json.dumps(port.sources).encode())
 
         options = traced, ignores_initial_values, mostly_idle
@@ -120,6 +128,7 @@ def compile_model(
     main: str,
     folder: Path,
     deadline: Deadline,
+    *,
     verilated: bool = False,
     traced: bool = False,
     mostly_idle: bool = False,

@@ -32,8 +32,9 @@ def skip_idle_logic(model: str) -> str:
     state = re.findall(r"if \((\w+)\.commit", commit[0])
     bits = _group_bits([name for _, name in inputs], state)
     code = re.sub(r"^\t+//.*\n", "", body[0], flags=re.MULTILINE)
-    statements = _STATEMENT.findall(_LOCAL.sub("", code))
-    if "".join(statements) != _LOCAL.sub("", code):
+    logic = _LOCAL.sub("", code)
+    statements = _STATEMENT.findall(logic)
+    if "".join(statements) != logic:
         return model
 
     # The groups that each variable depends on, and those that can give a register a new value.
