@@ -112,7 +112,7 @@ def stale(session: nox.Session) -> None:
 
 @nox.session
 def accumulated(session: nox.Session) -> None:
-    """Run the accumulated ML-KEM-768 test: 10,000 cases on keccak-bound, and 1,000 on compact."""
+    """Run the accumulated ML-KEM-768 test: 1,000 cases on compact, 10,000 on our others."""
     install_project(session, "test")
     session.run("pytest", "-s", "-m", "slow", "tests/archs/test_accumulated.py")
 

@@ -13,7 +13,7 @@ VARIANTS = [name for name in design_names() if find_design(name).variant_of]
 KEMS = [design for design in DESIGNS if design.kem]
 # The default run takes the smallest of each package's designs, and `-m slow` the others.
 FAMILIES = {design_entry(design.name).module: design.name for design in reversed(DESIGNS)}
-QUICK = {*FAMILIES.values(), "jpau-s"} - {"jpau-baseline"}
+QUICK = {*FAMILIES.values(), "jpau-s", "twin-sponge"} - {"jpau-baseline"}
 # Each KEM gets one scheme in the default run. Neighbours differ in both standard and level.
 ROTATION = ["ml-kem-512", "kyber-768", "ml-kem-1024", "kyber-512", "ml-kem-768", "kyber-1024"]
 

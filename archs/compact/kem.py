@@ -15,6 +15,7 @@ from kyberbench.archs.compact.sequencer import Sequencer
 from kyberbench.archs.compact.sponge import SlicedSponge
 from kyberbench.common.front_end.layout import Layout
 from kyberbench.common.interfaces import KemCore
+from kyberbench.common.streams.blanking import connect_blanked
 
 
 class CompactKem(KemCore):
@@ -41,7 +42,6 @@ class CompactKem(KemCore):
             (wiring.flipped(self.i), splitter.i),
             (splitter.o, mover.from_host),
             (mover.to_host, joiner.i),
-            (joiner.o, wiring.flipped(self.o)),
             (mover.to_sponge, sponge.i),
             (sponge.o, mover.from_sponge),
             (mover.to_decoder, decoder.i),
@@ -50,11 +50,12 @@ class CompactKem(KemCore):
             (encoder.o, mover.from_encoder),
         ]:
             wiring.connect(m, source, sink)
+        connect_blanked(m, joiner.o, self.o)
 
         instruction, operation = sequencer.instruction, sequencer.operation
         m.d.sync += sponge.absorbing.eq(instruction.sink == Sink.SPONGE)
         m.d.comb += [
-            sequencer.moved.eq(mover.done & ~self.o.valid),
+            sequencer.moved.eq(mover.done & ~joiner.o.valid & ~self.o.valid),
             sequencer.computed.eq(arithmetic.done),
             sequencer.differs.eq(mover.differs),
             sequencer.unreduced.eq(decoder.unreduced),

@@ -1,7 +1,8 @@
-"""Our own design: a Keccak that is kept busy, and arithmetic that never stalls."""
+"""Our own designs: one or two Keccaks that are kept busy, and arithmetic that never stalls."""
 
 from kyberbench.archs.keccak_bound.kem import KeccakBoundKem
 from kyberbench.archs.keccak_bound.multiplier import KeccakBoundMultiplier
+from kyberbench.archs.keccak_bound.twin import TwinSpongeKem
 from kyberbench.common.design import Design
 
 KECCAK_BOUND = Design(
@@ -10,4 +11,10 @@ KECCAK_BOUND = Design(
     origin="kyberbench",
     multiplier=KeccakBoundMultiplier,
     kem=KeccakBoundKem,
+)
+TWIN_SPONGE = Design(
+    name="twin-sponge",
+    summary="two Keccaks and eight coefficients a cycle, for the fewest cycles (ours)",
+    origin="kyberbench",
+    kem=TwinSpongeKem,
 )

@@ -1,12 +1,13 @@
 """The block RAMs between the units."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from amaranth.hdl import Assert, Module, Mux
 from amaranth.lib import wiring
 from amaranth.lib.wiring import Out
 
-from kyberbench.common.streams.pipeline import register
+from kyberbench.common.streams.pipeline import delay, register, select
 from kyberbench.common.streams.storage import memory
 
 READ_LATENCY = 2
@@ -38,3 +39,10 @@ def ram(m: Module, name: str, address: Any, first: Any, second: Any = None) -> A
 def fetch(m: Module, name: str, address: Any, first: Any, second: Any = None) -> Any:
     """Builds a `ram` with an output register, so that a read takes `READ_LATENCY` cycles."""
     return register(m, ram(m, name, address, first, second), name=name)
+
+
+def fetch_from_banks(m: Module, name: str, address: Any, banks: Sequence[Sequence[Any]]) -> Any:
+    """Builds a `fetch` for each bank's write ports. The top bits of `address` choose the bank."""
+    bits = len(banks[0][0].addr)
+    words = [fetch(m, f"{name}{n}", address[:bits], *ports) for n, ports in enumerate(banks)]
+    return select(delay(m, address[bits:], READ_LATENCY, name="bank"), words)

@@ -1,4 +1,4 @@
-"""The arithmetic: two multipath pipelines side by side, and two Karatsuba units.
+"""The arithmetic: a multipath pipeline of two paths, and two Karatsuba units.
 
 A transform and a pointwise product both take 64 cycles.
 """
@@ -7,25 +7,23 @@ from typing import Any
 
 from amaranth.hdl import Cat
 
+from kyberbench.archs.keccak_bound.segments import LANES, WHOLE, Segment
+from kyberbench.archs.keccak_bound.transform import SwitchedTransform
 from kyberbench.common.arith.basecase import Product
 from kyberbench.common.arith.k2red import K2Reducer
-from kyberbench.common.arith.lookup import LookupReducer
 from kyberbench.common.arith.radix4 import RADIX4
 from kyberbench.common.params import COEFF_BITS, N
-from kyberbench.common.pipelined.multipath import MultipathTransform
 from kyberbench.common.pipelined.multiplier import PipelinedMultiplier
 from kyberbench.common.pipelined.parts import Pointwise
 
-LANES = 4
-WORDS = N // LANES
+
+def transform(product: Product = RADIX4, segments: int = 1) -> SwitchedTransform:
+    return SwitchedTransform(product, K2Reducer(), segments)
 
 
-def transform(product: Product = RADIX4) -> MultipathTransform:
-    return MultipathTransform(product, K2Reducer(), paths=2)
-
-
-def pointwise(product: Product = RADIX4) -> Pointwise:
-    return Pointwise(LANES, LookupReducer(), (product,) * 4)
+def pointwise(product: Product = RADIX4, segment: Segment = WHOLE, times: int = 1) -> Pointwise:
+    pairs = range(segment.start(N // 2), N // 2)[: N // 2 // segment.count]
+    return Pointwise(LANES, K2Reducer(), (product,) * 4, pairs=pairs, times=times)
 
 
 def swap_middle(word: Any) -> Any:

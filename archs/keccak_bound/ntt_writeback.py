@@ -6,8 +6,8 @@ from amaranth.hdl import Assert, Cat, Module
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.archs.keccak_bound.multiplier import LANES, WORDS
 from kyberbench.archs.keccak_bound.products import VECTOR_SLOTS, Products, polynomial_port
+from kyberbench.archs.keccak_bound.segments import LANES, WHOLE, Segment
 from kyberbench.common.control.passes import count
 from kyberbench.common.control.sequencer import TOKEN_CYCLES, step_signature
 from kyberbench.common.interfaces import coefficients
@@ -17,7 +17,7 @@ _STEP = data.StructLayout({"slot": range(VECTOR_SLOTS), "to_sums": 1, "exports":
 
 
 class NttWriteback(wiring.Component):
-    """Writes one result of the NTT in each step.
+    """Writes its segment of one result of the NTT in each step.
 
     Step fields:
     - `slot`: its place in the vector memory or, with `to_sums`, among the sums.
@@ -36,28 +36,30 @@ class NttWriteback(wiring.Component):
 
     notice_cycles = TOKEN_CYCLES + Products.reads_at - 2
 
-    control: In(step_signature(_STEP))
-    announced: In(1)
-    i: In(coefficients(LANES))
-    vector: Out(polynomial_port(VECTOR_SLOTS))
-    sums: Out(polynomial_port(VECTOR_SLOTS))
-    o: Out(stream.Signature(coefficients(LANES), always_ready=True))
-
-    def __init__(self, *, finishes_early: bool = True) -> None:
-        self.finishes_early = finishes_early
-        super().__init__()
+    def __init__(self, segment: Segment = WHOLE, *, finishes_early: bool = True) -> None:
+        self.words, self.finishes_early = segment.words, finishes_early
+        super().__init__(
+            {
+                "control": In(step_signature(_STEP)),
+                "announced": In(1),
+                "i": In(coefficients(LANES)),
+                "vector": Out(polynomial_port(VECTOR_SLOTS, segment)),
+                "sums": Out(polynomial_port(VECTOR_SLOTS, segment)),
+                "o": Out(stream.Signature(coefficients(LANES), always_ready=True)),
+            }
+        )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         begins = self.announced & ~delay(m, self.announced, 1, reset=True)
-        finishes = begins if self.finishes_early else count(m, WORDS, self.announced)[1]
+        finishes = begins if self.finishes_early else count(m, self.words, self.announced)[1]
         m.d.comb += self.control.finish.eq(finishes)
         m.d.sync += Assert(self.control.active | ~begins, "an NTT's result has a step to write it")
 
         notice = self.notice_cycles
         step = delay(m, register(m, self.control.step, enable=begins), notice, name="step")
         writes = delay(m, self.announced, notice + 1, name="writes", reset=True)
-        index, _ = count(m, WORDS, writes)
+        index, _ = count(m, self.words, writes)
         word = register(m, self.i, name="word")
         for target, chosen in ((self.vector, ~step.to_sums), (self.sums, step.to_sums)):
             m.d.comb += [

@@ -11,9 +11,10 @@ from amaranth.hdl import Assert, Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.archs.keccak_bound.memories import READ_LATENCY, fetch, port
-from kyberbench.archs.keccak_bound.multiplier import LANES, WORDS
-from kyberbench.common.arith.modular import add_mod, at_least
+from kyberbench.archs.keccak_bound.layout import KeccakBoundLayout
+from kyberbench.archs.keccak_bound.memories import READ_LATENCY, fetch_from_banks, port
+from kyberbench.archs.keccak_bound.segments import LANES, WHOLE, WORDS, Segment
+from kyberbench.common.arith.modular import at_least
 from kyberbench.common.codec.compress import decompressed
 from kyberbench.common.codec.decoder import Decoder, FieldKind, Format, noise
 from kyberbench.common.codec.packing import Unpacker
@@ -22,8 +23,9 @@ from kyberbench.common.control.sequencer import step_signature
 from kyberbench.common.front_end.layout import Layout, Region
 from kyberbench.common.front_end.store import write_signature
 from kyberbench.common.interfaces import coefficients
-from kyberbench.common.params import COEFF_BITS, WORD_BITS, N, Scheme
+from kyberbench.common.params import WORD_BITS, N, Q, Scheme
 from kyberbench.common.streams.pipeline import delay, register, select
+from kyberbench.common.streams.rom import tabulate
 
 HALF_LANES = LANES // 2
 OPERAND_WORDS = 512
@@ -53,23 +55,25 @@ def ciphertext_copy(layout: Layout, region: Region) -> Region:
 
 
 class Operands(wiring.Component):
-    """Decodes one polynomial in each step, in 64 cycles with no gap.
+    """Decodes its segment of one polynomial in each step, a word a cycle with no gap.
 
     Step fields:
     - `first` and `format`: where its bytes start in the unit's memory, and how they are decoded.
     - `addend`: send it to `addend`, to be added to an inverse NTT, and not to `forward`.
-    - `message`: add the decompressed message to it.
+    - `message`: add the decompressed message to it, which must be noise with eta = 2.
     - `width`: what the port `width` shows beside the addend.
 
-    Ports: the unit has its own memory, so that no other unit can stall it. `noise` writes to it.
-    It also copies the message from `stored`, the store's write port, and the ciphertext too while
-    `copies_ciphertext` is high. An addend is read while `reads_addend` is high.
+    Ports: the unit has its own memory, so that no other unit can stall it. Each sampler writes to
+    a bank of its own, through `noise`. The unit also copies the message from `stored`, the store's
+    write port, and the ciphertext too while `copies_ciphertext` is high. An addend is read while
+    `reads_addend` is high.
 
     Latency: `latency` cycles from a step's start to `forward`, and `addend_latency` from
     `reads_addend` to `addend`. A word holds coefficients 2n, 2n + 1, 2n + 128 and 2n + 129.
 
     Limits: an addend's step must be active before `reads_addend` rises, and noise must not be
-    written while the ciphertext is being copied.
+    written while the ciphertext is being copied. Noise may still be arriving, if each word is
+    written before it is read.
     """
 
     # An address register, then the low half's word, and a cycle later the high half's.
@@ -77,9 +81,13 @@ class Operands(wiring.Component):
     latency = _low_at + 1 + Decoder.latency
     addend_latency = latency + 1
 
-    def __init__(self, scheme: Scheme) -> None:
-        self.layout, self.formats = Layout(scheme), operand_formats(scheme)
-        fields = {"first": range(OPERAND_WORDS), "format": range(len(self.formats))}
+    def __init__(self, scheme: Scheme, segment: Segment = WHOLE) -> None:
+        self.layout, self.formats, self.segment = (
+            KeccakBoundLayout(scheme),
+            operand_formats(scheme),
+            segment,
+        )
+        fields = {"first": range(OPERAND_WORDS * segment.count), "format": range(len(self.formats))}
         step = data.StructLayout({**fields, "addend": 1, "message": 1, "width": 2})
         words = stream.Signature(coefficients(LANES), always_ready=True)
         super().__init__(
@@ -87,7 +95,7 @@ class Operands(wiring.Component):
                 "control": In(step_signature(step)),
                 "stored": In(write_signature(self.layout.words)),
                 "copies_ciphertext": In(1),
-                "noise": In(port(OPERAND_WORDS, WORD_BITS)),
+                "noise": In(port(OPERAND_WORDS, WORD_BITS)).array(segment.count),
                 "forward": Out(words),
                 "reads_addend": In(1),
                 "addend": Out(words),
@@ -99,10 +107,11 @@ class Operands(wiring.Component):
         m = Module()
         step = self.control.step
         runs = self.control.active & (~step.addend | self.reads_addend)
-        index = count_words(m, self.control, WORDS, runs)
+        index = count_words(m, self.control, self.segment.words, runs)
         has_addend = self.control.active & step.addend
         m.d.sync += Assert(has_addend | ~self.reads_addend, "an inverse NTT has its addend ready")
-        word = fetch(m, "operands", self._address(m, runs), self.noise, self._copy(m))
+        banks = [(self.noise[0], self._copy(m)), *([each] for each in self.noise[1:])]
+        word = fetch_from_banks(m, "operands", self._address(m, runs), banks)
 
         halves: list[Any] = []
         for half, name in enumerate(("low", "high")):
@@ -116,14 +125,12 @@ class Operands(wiring.Component):
             halves.extend(delay(m, decoder.o.payload, 1 - half, name=name))
 
         bits = self._message_bits(m, index, step.message)
-        lifted = (
-            add_mod(x, Mux(bit, decompressed(1, 1), 0)) for x, bit in zip(halves, bits, strict=True)
-        )
+        lifted = (Mux(bit, _plus_half_q(m, x), x) for x, bit in zip(halves, bits, strict=True))
         m.d.comb += [
             self.forward.valid.eq(delay(m, runs & ~step.addend, self.latency, reset=True)),
             self.forward.payload.eq(Cat(halves)),
             self.addend.valid.eq(delay(m, runs & step.addend, self.addend_latency, reset=True)),
-            self.addend.payload.eq(register(m, Cat(x[:COEFF_BITS] for x in lifted), name="sum")),
+            self.addend.payload.eq(register(m, Cat(lifted), name="sum")),
             self.width.eq(delay(m, step.width, self.addend_latency, name="width")),
         ]
         return m
@@ -139,13 +146,19 @@ class Operands(wiring.Component):
             lookahead.take.eq(runs),
             lookahead.i.valid.eq(1),
         ]
-        low = Signal(range(OPERAND_WORDS), reset_less=True)
+        sizes = [half_words(each.bits) for each in self.formats]
+        skipped = select(step.format, [Const(self.segment.start(size)) for size in sizes])
+        low = Signal.like(step.first, name="low", reset_less=True)
         with m.If(~self.control.active):
-            m.d.sync += low.eq(step.first)
+            m.d.sync += low.eq(step.first + skipped)
         with m.Elif(lookahead.i.ready):
             m.d.sync += low.eq(low + 1)
-        half = select(step.format, [Const(half_words(each.bits)) for each in self.formats])
+        half = select(step.format, list(map(Const, sizes)))
         high = register(m, (low + half)[: len(low)], name="high")
+        for bank, written in enumerate(self.noise):
+            at = bank * OPERAND_WORDS + written.addr
+            is_late = runs & written.en & (step.first <= at) & (at < low + half)
+            m.d.sync += Assert(~is_late, "an NTT reads noise behind the sampler that writes it")
         return register(m, Mux(lookahead.i.ready, low, high), name="address")
 
     def _copy(self, m: Module) -> Any:
@@ -169,10 +182,20 @@ class Operands(wiring.Component):
         )
         words = [
             Cat(message[half + HALF_LANES * n :][:HALF_LANES] for half in (0, N // 2))
-            for n in range(WORDS)
+            for n in range(WORDS)[self.segment.start(WORDS) :][: self.segment.words]
         ]
         at = delay(m, index, self.latency - 2, name="index")
         coarse, fine = at[3:], register(m, at[:3], name="fine")
         near = [register(m, select(coarse, words[n::8]), name="near") for n in range(8)]
         chosen = Mux(delay(m, wanted, self.latency - 1, name="wanted"), select(fine, near), 0)
         return register(m, chosen, name="bits")
+
+
+def _plus_half_q(m: Module, e2: Any) -> Any:
+    """e2 + Decompress_1(1). The noise is from -2 to 2, so its top bit and two low bits tell it."""
+
+    def total(bits: int) -> int:
+        is_negative, low = divmod(bits, 4)
+        return decompressed(1, 1) + ((low - Q) % 4 - 4 if is_negative else low)
+
+    return tabulate(m, total, Cat(e2[:2], e2[-1]))

@@ -5,40 +5,48 @@ from typing import Any
 from amaranth.hdl import Assert, Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
 
-from kyberbench.archs.keccak_bound.memories import READ_LATENCY, fetch, port, ram
-from kyberbench.archs.keccak_bound.multiplier import LANES, WORDS, pointwise
+from kyberbench.archs.keccak_bound.memories import READ_LATENCY, fetch, fetch_from_banks, port, ram
+from kyberbench.archs.keccak_bound.multiplier import pointwise
+from kyberbench.archs.keccak_bound.segments import LANES, LANES_BITS, WHOLE, WORDS, Segment
 from kyberbench.common.arith.basecase import Product
-from kyberbench.common.arith.modular import add_mod, reduce_once
-from kyberbench.common.codec.packing import Unpacker
-from kyberbench.common.control.passes import count_words
+from kyberbench.common.arith.modular import reduce_once, sub_mod
+from kyberbench.common.control.passes import count
 from kyberbench.common.control.sequencer import step_signature
 from kyberbench.common.front_end import store
 from kyberbench.common.front_end.layout import Layout
 from kyberbench.common.interfaces import coefficients
-from kyberbench.common.params import COEFF_BITS, WORD_BITS
+from kyberbench.common.params import COEFF_BITS, WORD_BITS, N
 from kyberbench.common.sampling.rejection import is_reduced
-from kyberbench.common.streams.pipeline import delay, register
+from kyberbench.common.streams.pipeline import delay, register, select
 
-# Eight polynomials fill one block RAM.
-MATRIX_SLOTS = 8
 VECTOR_SLOTS = 4
+_BLOCK_RAM_WORDS = 512
+_KEY_WORDS = N * COEFF_BITS // WORD_BITS
 
 
-def polynomial_port(slots: int) -> wiring.Signature:
-    return port(slots * WORDS, LANES * COEFF_BITS)
+def matrix_slots(segments: int) -> int:
+    """The entries that a sampler's bank holds, with one block RAM in each segment."""
+    return _BLOCK_RAM_WORDS * segments // WORDS
+
+
+def polynomial_port(slots: int, segment: Segment = WHOLE) -> wiring.Signature:
+    return port(slots * segment.words, LANES_BITS)
 
 
 class Products(wiring.Component):
-    """Multiplies one polynomial by an entry of the vector in each step, in 64 cycles with no gap.
+    """Multiplies its segment of a polynomial by an entry of the vector in each step, with no gap.
 
     Step fields:
     - `vector`: the entry of the vector.
     - `slot`: the matrix entry to multiply by. With `key`, the store's words from `first` instead.
     - `adds`: add the partial sum number `row`.
     - `ends`: this is the row's last product, so send the sum to `o`.
+    - `rests`: leave an idle cycle after it. Other steps finish a cycle early, and so have none.
 
     Ports: `matrix`, `vector` and `sums` write to the unit's three memories, and `store` reads keys.
+    Each sampler has a bank of the matrix, and writes whole polynomials to it.
     `unreduced` reports a key's coefficient of q or more, which is reduced all the same.
 
     Latency: a word leaves `latency` cycles after it is counted, and its operands are read after
@@ -49,16 +57,20 @@ class Products(wiring.Component):
     """
 
     # Cycles from counting a word to its operands reaching the multiplier.
-    _operands_at = 1 + store.READ_LATENCY + Unpacker.latency
+    _operands_at = 1 + store.READ_LATENCY + 1
     reads_at = _operands_at - READ_LATENCY
+    # The output must not start before an `unreduced` in the last word has stopped it.
+    settle = 2
 
-    def __init__(self, layout: Layout, product: Product) -> None:
-        self._pointwise = pointwise(product)
+    def __init__(self, layout: Layout, product: Product, segment: Segment = WHOLE) -> None:
+        # Products are negated and subtracted, since a difference modulo q is smaller than a sum.
+        self._pointwise, self.segment = pointwise(product, segment, times=-1), segment
+        slots = matrix_slots(segment.count)
         self.latency = self._operands_at + self._pointwise.latency + 1
         step = {
-            **dict.fromkeys(["key", "adds", "ends"], 1),
+            **dict.fromkeys(["key", "adds", "ends", "rests"], 1),
             "first": range(layout.words),
-            "slot": range(MATRIX_SLOTS),
+            "slot": range(slots * segment.count),
             "vector": range(VECTOR_SLOTS),
             "row": range(VECTOR_SLOTS),
         }
@@ -66,9 +78,9 @@ class Products(wiring.Component):
             {
                 "control": In(step_signature(data.StructLayout(step))),
                 "store": Out(store.read_signature(layout.words)),
-                "matrix": In(polynomial_port(MATRIX_SLOTS)),
-                "vector": In(polynomial_port(VECTOR_SLOTS)),
-                "sums": In(polynomial_port(VECTOR_SLOTS)),
+                "matrix": In(polynomial_port(slots)).array(segment.count),
+                "vector": In(polynomial_port(VECTOR_SLOTS, segment)),
+                "sums": In(polynomial_port(VECTOR_SLOTS, segment)),
                 "o": Out(stream.Signature(coefficients(LANES), always_ready=True)),
                 "unreduced": Out(1),
             }
@@ -77,8 +89,7 @@ class Products(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.pointwise = multiplier = self._pointwise
-        step, active = self.control.step, self.control.active
-        index = count_words(m, self.control, WORDS, active)
+        step, active, index = self._count(m)
 
         def later(flag: Any, cycles: int) -> Any:
             return delay(m, active & flag, cycles, name="flag", reset=True)
@@ -86,13 +97,17 @@ class Products(wiring.Component):
         def address(slot: Any, cycles: int) -> Any:
             return delay(m, Cat(index, slot), cycles, name="address")
 
-        entry = fetch(m, "entry", address(step.slot, self.reads_at), self.matrix)
+        banks = [[self._own_words(m, each)] for each in self.matrix]
+        entry = fetch_from_banks(m, "entry", address(step.slot, self.reads_at), banks)
         factor_at, written_at = address(step.vector, self.reads_at), self.vector.addr
         factor = fetch(m, "factor", factor_at, self.vector)
         same_entry = self.vector.en & (factor_at[len(index) :] == written_at[len(index) :])
         overtakes = later(1, self.reads_at) & same_entry & (factor_at >= written_at)
         m.d.sync += Assert(~overtakes, "a product reads the vector behind the NTT that writes it")
-        key, is_key = self._key(m, index), later(step.key, self._operands_at)
+        key, is_key = (
+            self._key(m, step, active & step.key, index),
+            later(step.key, self._operands_at),
+        )
         m.d.sync += self.unreduced.eq(is_key & ~Cat(map(is_reduced, key)).all())
         m.d.comb += [
             multiplier.i.valid.eq(later(1, self._operands_at)),
@@ -100,12 +115,12 @@ class Products(wiring.Component):
             multiplier.i.payload.b.eq(factor),
         ]
 
-        keep = polynomial_port(VECTOR_SLOTS).create()
+        keep = polynomial_port(VECTOR_SLOTS, self.segment).create()
         row_at = address(step.row, self.latency - 1 - READ_LATENCY)
         stored = ram(m, "sums", row_at, keep, self.sums)
         so_far = Signal(coefficients(LANES), reset_less=True)
         m.d.sync += so_far.eq(Mux(later(step.adds, self.latency - 2), stored, 0))
-        total = register(m, Cat(map(add_mod, multiplier.o.payload, so_far)), name="total")
+        total = register(m, Cat(map(sub_mod, so_far, multiplier.o.payload)), name="total")
         m.d.comb += [
             keep.en.eq(later(~step.ends, self.latency)),
             keep.addr.eq(delay(m, row_at, 1 + READ_LATENCY, name="address")),
@@ -115,21 +130,44 @@ class Products(wiring.Component):
         ]
         return m
 
-    def _key(self, m: Module, index: Any) -> list[Any]:
+    def _count(self, m: Module) -> tuple[Any, Any, Signal]:
+        """Returns the step, whether a word is counted, and its index, until the last word."""
+        control, words = self.control, self.segment.words
+        step, finishes, overruns = register(m, control.step, name="step"), Signal(), Signal()
+        active = control.active | overruns
+        index, _ = count(m, words, active)
+        m.d.sync += [
+            finishes.eq(index == Mux(step.rests, words - 2, words - 3)),
+            overruns.eq(finishes & ~step.rests),
+        ]
+        m.d.comb += control.finish.eq(finishes)
+        return step, active, index
+
+    def _own_words(self, m: Module, whole: Any) -> Any:
+        """Returns a write port for the words of this segment, from one for whole polynomials."""
+        if self.segment == WHOLE:
+            return whole
+        own = port(_BLOCK_RAM_WORDS, len(whole.data)).create()
+        index, slot = whole.addr[: exact_log2(WORDS)], whole.addr[exact_log2(WORDS) :]
+        bits = exact_log2(self.segment.words)
+        m.d.sync += own.en.eq(whole.en & (index[bits:] == self.segment.index))
+        m.d.comb += [
+            own.addr.eq(register(m, Cat(index[:bits], slot), name="entry_at")),
+            own.data.eq(register(m, whole.data, name="sampled")),
+        ]
+        return own
+
+    def _key(self, m: Module, step: Any, reads: Any, index: Any) -> list[Any]:
         """Unpacks a key polynomial from the store, reading three words in every four cycles."""
-        step, reads = self.control.step, self.control.active & self.control.step.key
-        period = WORD_BITS // (WORD_BITS - LANES * COEFF_BITS)
-        m.d.sync += self.store.request.eq(reads & (index % period != period - 1))
+        m.d.sync += self.store.request.eq(reads & ~index[:2].all())
         m.d.sync += Assert(self.store.granted | ~self.store.request, "a key is read with no stall")
         with m.If(self.control.started):
-            m.d.sync += self.store.addr.eq(step.first)
+            m.d.sync += self.store.addr.eq(step.first + self.segment.start(_KEY_WORDS))
         with m.Elif(self.store.request):
             m.d.sync += self.store.addr.eq(self.store.addr + 1)
 
-        m.submodules.unpacker = unpacker = Unpacker([LANES * COEFF_BITS])
-        m.d.comb += [
-            unpacker.take.eq(delay(m, reads, 1 + store.READ_LATENCY, reset=True)),
-            unpacker.i.valid.eq(1),
-            unpacker.i.payload.eq(self.store.data),
-        ]
-        return list(coefficients(LANES)(unpacker.o.payload))
+        # Each word of coefficients starts 16 bits further down than the one before.
+        window = Cat(register(m, self.store.data, name="previous"), self.store.data)
+        words = [window[at:][:LANES_BITS] for at in range(WORD_BITS, 0, LANES_BITS - WORD_BITS)]
+        phase = delay(m, index[:2], 1 + store.READ_LATENCY, name="phase")
+        return list(coefficients(LANES)(register(m, select(phase, words), name="key")))

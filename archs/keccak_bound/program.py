@@ -1,46 +1,32 @@
-"""The K-PKE schedule of the keccak-bound KEM, whose pipelines never stall.
+"""The order in which keccak-bound runs each command's hashes, transforms and products."""
 
-A task's first step sends a polynomial down a pipeline, and its other steps must be ready when
-the polynomial arrives. So the first step takes on their dependencies, and waits in their place.
-"""
-
-from collections.abc import Hashable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from kyberbench.archs.keccak_bound.ideas import ALL_IDEAS, Ideas
-from kyberbench.archs.keccak_bound.operands import (
-    ciphertext_copy,
-    half_words,
-    noise_region,
-    operand_formats,
-)
-from kyberbench.archs.keccak_bound.products import MATRIX_SLOTS
-from kyberbench.archs.keccak_bound.results import compressed_widths
-from kyberbench.common.codec.decoder import Format
-from kyberbench.common.control.planner import Programs, plan
+from kyberbench.archs.keccak_bound.steps import DatapathProgram, Term
 from kyberbench.common.control.tasks import Step
-from kyberbench.common.front_end.algorithms import H
+from kyberbench.common.front_end.algorithms import G, H, J
 from kyberbench.common.front_end.layout import Region
-from kyberbench.common.front_end.program import KemProgram
-from kyberbench.common.front_end.walk import span
 from kyberbench.common.interfaces import Command
-from kyberbench.common.keccak.functions import RATE_WORDS
-from kyberbench.common.params import COEFF_BITS, Scheme
-
-# Matrix entries that Keccak has time for while decryption runs.
-EARLY_ENTRIES = 5
-
-Entry = tuple[int, int]
+from kyberbench.common.keccak.buffered import BufferedSponge
+from kyberbench.common.keccak.functions import Function
+from kyberbench.common.params import Scheme
 
 
-class KeccakBoundProgram(KemProgram):
+class KeccakBoundProgram(DatapathProgram):
+    # The entries of A that Keccak has time for, besides the hash of c, while decryption runs.
+    entries_during_decryption = 3
+    # A digest takes 25 cycles to reach the next message. At these values of k, encapsulation is so
+    # short of Keccak's time that an entry of A is worth sampling then, after G and after H(ek).
+    fills_wait_at: Mapping[Function, Sequence[int]] = {G: (2, 3, 4), H: (4,)}
+
     def __init__(self, scheme: Scheme, command: Command, ideas: Ideas = ALL_IDEAS) -> None:
-        self._overlaps_hashing = self.hashes_ciphertext_last = ideas.overlaps_hashing
-        self._slots: dict[Entry, int] = {}
+        self._overlaps_hashing = ideas.overlaps_hashing
+        # Only with buffers does a sponge's second block come in time.
+        self._chains_noise = ideas.chains_steps and issubclass(ideas.sponge, BufferedSponge)
+        self._entries = ((j, i) for i in range(scheme.k) for j in range(scheme.k))
         super().__init__(scheme, command)
-
-    def plan(self) -> Programs:
-        return plan(self.tasks, reorder=False)
 
     def generate(self) -> None:
         """K-PKE.KeyGen (FIPS 203, algorithm 13)."""
@@ -48,134 +34,114 @@ class KeccakBoundProgram(KemProgram):
         # Lines 12-15 and 17: each row's sum starts as NTT(e[i]). No product runs meanwhile, since
         # all of them wait for s.
         for i in range(k):
-            self._transform(self._sample_noise(eta, k + i), i, to_sums=True)
+            e = self.sample_noise(eta, k + i, chained=self._chains_noise)
+            self.transform(e, i, to_sums=True)
         # Lines 8-11, 16 and 20: sample s, transform it and store it.
         for j in range(k):
-            self._transform(self._sample_noise(eta, j), j, export=at.s[j])
+            self.transform(self.sample_noise(eta, j), j, export=at.s[j])
         # Lines 3-7, 18 and 19: t = A s + e.
-        for i in range(k):
-            # s and t share a packer, so the first row must end one product after s does.
-            columns = [*range(1, k), 0] if i == 0 else range(k)
-            self._add_without_stalls(
-                self._row([((i, j), j) for j in columns], i), self.encoded(at.t[i])
-            )
+        terms = [Term(at.t[i], (i, j), j, sum=i) for i in range(k) for j in range(k)]
+        # s and t share a packer, so the first row must end a product after one with the last of s.
+        if k == 2:  # There t[0] is urgent, so its own products change places.
+            terms.insert(0, terms.pop(1))
+        else:  # The second row's last product moves up.
+            terms.insert(k - 1, terms.pop(2 * k - 1))
+        for t, row in self.multiply(terms, onto_sums=True):
+            self.store(row, t)
 
     def encrypt(self) -> None:
         """K-PKE.Encrypt (FIPS 203, algorithm 14)."""
-        k, eta2, at = self.scheme.k, self.scheme.eta2, self.at
+        k, at = self.scheme.k, self.at
         # Lines 9-12 and 18: sample y and transform it.
         for j in range(k):
-            self._transform(self._sample_noise(self.scheme.eta1, j), j)
-        # Lines 2, 17, 20, 21 and 23: v is first, as it needs no matrix and reads t before the
-        # writer compares.
-        noise = self._sample_noise(eta2, 2 * k)
-        self._invert(self._row(list(zip(at.t, range(k), strict=True))), noise, at.v)
-        # Lines 4-8, 13-16, 19 and 22: u, a row at a time.
-        for i in range(k):
-            row = self._row([((j, i), j) for j in range(k)])
-            self._invert(row, self._sample_noise(eta2, k + i), at.u[i])
+            self.transform(self.sample_noise(self.scheme.eta1, j, chained=self._chains_noise), j)
+        if self._overlaps_hashing:
+            self._derive_both_keys()
+        # Lines 2, 4-8, 19 and 21: the products. Those of v come first, as they need no matrix, and
+        # must read t before the writer compares. But H(c) needs v to end after u.
+        u = [Term(at.u[i], (j, i), j) for i in range(k) for j in range(k)]
+        v = [Term(at.v, at.t[j], j, sum=1) for j in range(k)]
+        early = k - 1 if at.c in self._hashed_as_written() else k
+        # Lines 13-17 and 19-23: invert each row, and add e1 or e2 and the message.
+        for result, row in self.multiply([*v[:early], *u, *v[early:]]):
+            self.invert(row, self.sample_noise(self.scheme.eta2, k + at.c.index(result)), result)
 
     def decrypt(self) -> None:
-        """K-PKE.Decrypt (FIPS 203, algorithm 15). Keccak meanwhile samples for re-encryption."""
-        k, at = self.scheme.k, self.at
-        for n in range(min(EARLY_ENTRIES, k * k) if self._overlaps_hashing else 0):
-            self._sample_entry((n % k, n // k))
+        """K-PKE.Decrypt (FIPS 203, algorithm 15)."""
+        at = self.at
         # Lines 3 and 6: decode u and transform it.
         for j, u in enumerate(at.u):
-            self._transform(self._ciphertext(u), j)
+            self.transform(self.ciphertext(u), j)
         # Lines 4-7, with w negated: s u - v. Compression to one bit ignores the sign.
-        row = self._row(list(zip(at.s, range(k), strict=True)))
-        self._invert(row, self._ciphertext(at.v), at.message)
+        for message, row in self.multiply([Term(at.message, s, j) for j, s in enumerate(at.s)]):
+            self.invert(row, self.ciphertext(at.v), message)
 
-    def encoded(self, region: Region) -> Step:
-        step = super().encoded(region)
-        if region.bits == COEFF_BITS:
-            return step
-        before_last = region.base + half_words(region.bits) - 1
-        return replace(step, fields={**step.fields, "before_last": before_last})
+    def _decaps(self) -> None:
+        """ML-KEM.Decaps_internal (algorithm 18), with only the choice of K left for the end."""
+        at = self.at
+        self._receive_for_decaps()
+        if self._overlaps_hashing:
+            for _ in range(self.entries_during_decryption):
+                self.sample_entry(next(self._entries))
+            # Keccak hashes c during decryption, but its digest must not hold up m in the writer.
+            self.decrypt()
+            self._hash_ciphertext()
+        else:
+            self._hash_ciphertext()
+            self.decrypt()
+        # Lines 6 and 8. In round 3, K' is only a seed of the key.
+        key = at.key if self.scheme.fips else at.random_seed
+        self._hash(G, [at.message, at.ek_hash], [key, at.noise_seed])
+        self.encrypt()
+        if not self._overlaps_hashing:
+            self._derive_both_keys()
+        # Lines 9-12: reading K gives the rejection key if the comparison has failed.
+        self._send(at.key)
 
-    def pieces(self, region: Region) -> list[Region]:
-        """Splits t[0] into blocks, so that H(ek), which encapsulation waits for, starts early."""
-        if not (
-            self._overlaps_hashing and self.command is Command.ENCAPS and region == self.at.t[0]
-        ):
-            return [region]
-        rate = RATE_WORDS[H]
-        return [
-            Region(at, min(rate, region.end - at)) for at in range(region.base, region.end, rate)
-        ]
+    def _derive_both_keys(self) -> None:
+        """Round 3's decapsulation hashes K' or z with H(c). This does both."""
+        at = self.at
+        if not self.scheme.fips and self.command is not Command.ENCAPS:
+            self._hash(J, [at.random_seed, at.c_hash], [at.key])
+            self._hash(J, [at.z, at.c_hash], [at.rejection])
 
-    def _sample_noise(self, eta: int, nonce: int) -> Step:
-        """Schedules the PRF's bytes to be stored, and returns the step that decodes them."""
-        source, name = self.noise(eta, nonce), ("noise", nonce)
-        region = noise_region(nonce, source.format.bits)
-        self.add(source.step, Step("sampler", span(region), writes=[name, *source.claims]))
-        return self._decode(region, source.format, name)
-
-    def _sample_entry(self, entry: Entry) -> int:
-        """Samples an entry of A, unless that has been done, and returns its slot."""
-        if entry not in self._slots:
-            slot = self._slots[entry] = len(self._slots) % MATRIX_SLOTS
-            source, fields = self.matrix(*entry), {"uniform": 1, "slot": slot}
-            self.add(
-                source.step, Step("sampler", fields, writes=[("matrix", slot), *source.claims])
-            )
-        return self._slots[entry]
-
-    def _ciphertext(self, region: Region) -> Step:
-        return self._decode(ciphertext_copy(self.at, region), self.stored(region).format, region)
-
-    def _decode(self, region: Region, format: Format, name: Hashable) -> Step:
-        fields = {"first": region.base, "format": operand_formats(self.scheme).index(format)}
-        return Step("operands", fields, reads=[name])
-
-    def _transform(
-        self, operand: Step, slot: int, *, to_sums: bool = False, export: Region | None = None
+    def _hash(
+        self,
+        function: Function,
+        parts: Sequence[Region],
+        digest: Sequence[Region],
+        *,
+        suffix: tuple[int, ...] = (),
+        compare: bool = False,
     ) -> None:
-        fields = {"slot": slot, "to_sums": to_sums, "exports": export is not None}
-        writeback = Step("writeback", fields, writes=[("sum" if to_sums else "vector", slot)])
-        self._add_without_stalls(operand, writeback, *([self.encoded(export)] if export else []))
+        super()._hash(function, parts, digest, suffix=suffix, compare=compare)
+        is_waited_for = self.command is Command.ENCAPS and self.at.ek_hash in (*parts, *digest)
+        is_short = self.scheme.k in self.fills_wait_at.get(function, ())
+        if is_waited_for and is_short and self._overlaps_hashing:
+            self.sample_entry(next(self._entries))
 
-    def _row(self, factors: Sequence[tuple[Entry | Region, int]], sum: int | None = None) -> Step:
-        """Schedules all but a row's last product, which it returns. `sum` is a sum to add to."""
-        for n, (factor, column) in enumerate(factors):
-            ends, adds = n == len(factors) - 1, n > 0 or sum is not None
-            fields = {"vector": column, "row": sum or 0, "adds": adds, "ends": ends}
-            reads: list[Hashable] = [("vector", column)]
-            writes: list[Hashable] = [("sum", sum or 0)]
-            if isinstance(factor, Region):
-                fields |= {"key": 1, "first": factor.base}
-                # Wait for the hash check, which occupies the store's read port while it compares.
-                reads += [*self.pieces(factor), "bad key"]
-                writes += self.stored(factor).claims
-            else:
-                fields["slot"] = self._sample_entry(factor)
-                reads.append(("matrix", fields["slot"]))
-            step = Step("products", fields, reads=reads, writes=writes)
-            if not ends:
-                self.add(step)
+    def _hashed_as_written(self) -> list[list[Region]]:
+        """The messages that the hasher reads word by word behind the writer."""
+        at = self.at
+        if not self._overlaps_hashing:
+            return []
+        if self.command is Command.KEYGEN:
+            return [[at.random_seed], [at.noise_seed], at.ek]
+        if self.command is Command.ENCAPS:
+            return [at.ek] if self.scheme.fips else [[at.random_seed], at.ek, at.c, [at.c_hash]]
+        return [[at.message]]
+
+    def _absorb(
+        self,
+        function: Function,
+        region: Region,
+        suffix: tuple[int, ...] = (),
+        squeeze: int | None = None,
+    ) -> Step:
+        step = super()._absorb(function, region, suffix, squeeze)
+        for message in self._hashed_as_written():
+            if region in message and function is not Function.SHAKE128:
+                # It waits only for the writer's step before the message.
+                written = [next(iter(each.writes)) for each in self.writer_steps()]
+                return replace(step, reads=written[: written.index(message[0])][-1:])
         return step
-
-    def _invert(self, row: Step, addend: Step, to: Region) -> None:
-        """Stores INTT(row) + addend. For v, it adds the message too."""
-        message = [self.at.message] if to == self.at.v else []
-        width = compressed_widths(self.scheme).index(to.bits)
-        fields = {**addend.fields, "addend": 1, "message": len(message), "width": width}
-        addend = replace(addend, fields=fields, reads=[*addend.reads, *message])
-        self._add_without_stalls(row, addend, self.encoded(to))
-
-    def _add_without_stalls(self, first: Step, *followers: Step) -> None:
-        """Adds a task whose first step also waits for all that its `followers` depend on."""
-        reads, writes = list(first.reads), list(first.writes)
-        for step in followers:
-            if step.unit == "writer":
-                reads.append(self._last_written())
-            else:
-                reads += step.reads
-                writes += step.writes
-        self.add(replace(first, reads=reads, writes=writes), *followers)
-
-    def _last_written(self) -> Hashable:
-        """The last thing written from the host or sponge. After it, nothing delays the writer."""
-        steps = [step for task in self.tasks for step in task.steps if step.unit == "writer"]
-        return next(iter([step for step in steps if not step.fields.get("encoder")][-1].writes))

@@ -1,20 +1,17 @@
-"""The units that encode finished polynomials and write them to the store."""
+"""The unit that encodes finished polynomials."""
 
 from typing import Any
 
-from amaranth.hdl import Assert, Cat, Const, Module, Mux, Signal
+from amaranth.hdl import Assert, Cat, Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.archs.keccak_bound.multiplier import LANES
-from kyberbench.archs.keccak_bound.operands import HALF_LANES, half_words
+from kyberbench.archs.keccak_bound.operands import HALF_LANES
+from kyberbench.archs.keccak_bound.segments import LANES, LANES_BITS
 from kyberbench.common.arith.modular import add_mod
 from kyberbench.common.codec.encoder import Encoder
-from kyberbench.common.codec.packing import Packer
-from kyberbench.common.front_end.layout import Layout
-from kyberbench.common.front_end.writer import Writer
 from kyberbench.common.interfaces import coefficients
-from kyberbench.common.params import COEFF_BITS, WORD_BITS, Scheme
+from kyberbench.common.params import WORD_BITS, Scheme
 from kyberbench.common.streams.pipeline import delay, one_of, register, select
 
 
@@ -28,10 +25,10 @@ class Encoders(wiring.Component):
     Ports: `inverted` and `width` count while `addend` is valid. Both halves of such a polynomial
     arrive side by side, and their encoded words alternate on `o`.
 
-    Latency: three cycles from the key word that completes an output word. A compressed word takes
+    Latency: two cycles from the key word that completes an output word. A compressed word takes
     `Encoder.latency` + 2, and one more in the high half.
 
-    Limits: `o` can't stall, and only one polynomial may be leaving at a time.
+    Limits: `o` can't stall, a key has no gap, and only one polynomial may be leaving at a time.
     """
 
     def __init__(self, scheme: Scheme) -> None:
@@ -49,9 +46,7 @@ class Encoders(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.packer = packer = Packer([LANES * COEFF_BITS])
-        m.d.comb += [packer.i.valid.eq(self.key.valid), packer.i.payload.eq(self.key.payload)]
-        sources = [packer.o]
+        sources = [self._pack_key(m)]
         sums = list(map(add_mod, self.inverted, self.addend.payload))
         for half, name in enumerate(("low", "high")):
             encoder = m.submodules[name] = Encoder(HALF_LANES, self.widths)
@@ -61,37 +56,20 @@ class Encoders(wiring.Component):
                 encoder.i.valid.eq(delay(m, self.addend.valid, 1 + half, reset=True)),
                 encoder.i.payload.eq(delay(m, word, 1 + half, name="sum")),
             ]
-            sources.append(encoder.o)
-        m.d.sync += self.o.valid.eq(Cat(each.valid for each in sources).any())
-        m.d.sync += Assert(sum(each.valid for each in sources) <= 1, "the encoders take turns")
-        word = one_of((each.valid, each.payload) for each in sources)
-        m.d.comb += self.o.payload.eq(register(m, word, name="word"))
+            sources.append((encoder.o.valid, encoder.o.payload))
+        valid = Cat(valid for valid, _ in sources)
+        m.d.sync += [
+            self.o.valid.eq(valid.any()),
+            Assert(sum(valid) <= 1, "the encoders take turns"),
+        ]
+        m.d.comb += self.o.payload.eq(register(m, one_of(sources), name="word"))
         return m
 
-
-class HalvesWriter(Writer):
-    """A `Writer` for `Encoders`, which alternates between the halves of a compressed polynomial.
-
-    For such a polynomial, `before_last` is the low half's last word.
-    """
-
-    def __init__(self, layout: Layout) -> None:
-        compressed = layout.u[0], layout.v, layout.message
-        self._distances = [1, *(half_words(region.bits) for region in compressed)]
-        super().__init__(layout)
-
-    def _address(self, m: Module, arrives: Any) -> Signal:
-        step = self.control.step
-        address, following = (Signal.like(step.first, reset_less=True) for _ in range(2))
-        is_last = Signal(reset_less=True)
-        distance = select(step.width, list(map(Const, self._distances)))
-        with m.If(~self.control.active):
-            m.d.sync += [address.eq(step.first), following.eq(step.first + distance), is_last.eq(0)]
-        with m.Elif(arrives):
-            m.d.sync += [
-                address.eq(following),
-                following.eq(address + Mux(step.width.any(), 1, 2)),
-                is_last.eq(address == step.before_last),
-            ]
-        m.d.comb += self.control.finish.eq(arrives & is_last)
-        return address
+    def _pack_key(self, m: Module) -> tuple[Any, Any]:
+        """Returns a valid flag and a word. The last three of every four inputs complete one."""
+        phase, completes = Signal(2), Signal()
+        m.d.sync += [phase.eq(phase + self.key.valid), completes.eq(self.key.valid & phase.any())]
+        latest = register(m, self.key.payload, name="latest")
+        window = Cat(register(m, latest, name="previous"), latest)
+        words = [window[n * (WORD_BITS - LANES_BITS) :][:WORD_BITS] for n in range(3)]
+        return completes, select(register(m, (phase - 1)[:2], name="place"), words)

@@ -7,16 +7,13 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from kyberbench.archs.keccak_bound.memories import port
-from kyberbench.archs.keccak_bound.multiplier import LANES, WORDS
 from kyberbench.archs.keccak_bound.operands import OPERAND_WORDS
-from kyberbench.archs.keccak_bound.products import MATRIX_SLOTS, polynomial_port
-from kyberbench.common.codec.decoder import UNIFORM, Decoder
+from kyberbench.archs.keccak_bound.products import polynomial_port
+from kyberbench.archs.keccak_bound.segments import WORDS
 from kyberbench.common.control.sequencer import step_signature
 from kyberbench.common.front_end.walk import span_layout, walk
 from kyberbench.common.params import WORD_BITS
 from kyberbench.common.streams.pipeline import delay, register
-
-_STEP = data.StructLayout({**span_layout(OPERAND_WORDS), "uniform": 1, "slot": range(MATRIX_SLOTS)})
 
 
 class Sampler(wiring.Component):
@@ -28,21 +25,32 @@ class Sampler(wiring.Component):
     Ports: `i` and `stop` go to the sponge. `matrix` and `noise` are write ports of the memories of
     `Products` and `Operands`.
 
-    Latency: noise takes a cycle a word, and a matrix entry a cycle for four candidates. The last
-    word is written two cycles after the step's end at most.
+    Latency: noise takes a cycle a word, and a matrix entry as long as the sampler `uniform` does.
+    The last word is written two cycles after the step's end at most.
 
     Limits: none on the number of candidates. `i` may pause at any time.
     """
 
-    control: In(step_signature(_STEP))
-    i: In(stream.Signature(WORD_BITS))
-    stop: Out(1)
-    noise: Out(port(OPERAND_WORDS, WORD_BITS))
-    matrix: Out(polynomial_port(MATRIX_SLOTS))
+    def __init__(self, uniform: Any, slots: int) -> None:
+        self._uniform = uniform
+        step = data.StructLayout({**span_layout(OPERAND_WORDS), "uniform": 1, "slot": range(slots)})
+        super().__init__(
+            {
+                "control": In(step_signature(step)),
+                "i": In(stream.Signature(WORD_BITS)),
+                "stop": Out(1),
+                "noise": Out(port(OPERAND_WORDS, WORD_BITS)),
+                "matrix": Out(polynomial_port(slots)),
+            }
+        )
+
+    def take_from(self, m: Module, squeezed: Any, stop: Any) -> None:
+        wiring.connect(m, squeezed, self.i)
+        m.d.comb += stop.eq(self.stop)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.decoder = decoder = Decoder(LANES, [UNIFORM])
+        m.submodules.uniform = uniform = self._uniform
         step, active = self.control.step, self.control.active
 
         copies = active & ~step.uniform
@@ -54,19 +62,19 @@ class Sampler(wiring.Component):
         ]
 
         m.d.comb += [
-            decoder.enable.eq(active & step.uniform),
-            decoder.i.valid.eq(self.i.valid),
-            decoder.i.payload.eq(self.i.payload),
-            self.i.ready.eq(copies | decoder.i.ready),
-            self.stop.eq(decoder.surplus),
-            self.control.finish.eq((copies & self.i.valid & is_last) | decoder.surplus),
+            uniform.enable.eq(active & step.uniform),
+            uniform.i.valid.eq(self.i.valid),
+            uniform.i.payload.eq(self.i.payload),
+            self.i.ready.eq(copies | uniform.i.ready),
+            self.stop.eq(uniform.done),
+            self.control.finish.eq((copies & self.i.valid & is_last) | uniform.done),
         ]
 
         index = Signal(range(WORDS))
-        m.d.sync += index.eq(index + decoder.o.valid)
+        m.d.sync += index.eq(index + uniform.o.valid)
         m.d.comb += [
-            self.matrix.en.eq(decoder.o.valid),
+            self.matrix.en.eq(uniform.o.valid),
             self.matrix.addr.eq(Cat(index, delay(m, step.slot, 2, name="slot"))),
-            self.matrix.data.eq(decoder.o.payload),
+            self.matrix.data.eq(uniform.o.payload),
         ]
         return m

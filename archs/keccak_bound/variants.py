@@ -6,8 +6,11 @@ from kyberbench.archs.keccak_bound import KECCAK_BOUND
 from kyberbench.archs.keccak_bound.ideas import Ideas
 from kyberbench.archs.keccak_bound.kem import KeccakBoundKem
 from kyberbench.archs.keccak_bound.multiplier import pointwise, transform
+from kyberbench.archs.keccak_bound.segments import LANES
 from kyberbench.common.adapters import in_sequenced_kem
 from kyberbench.common.arith import basecase
+from kyberbench.common.arith.k2red import K2Reducer
+from kyberbench.common.codec.decoder import UNIFORM, Decoder
 from kyberbench.common.dataflow.kem import DataflowKem
 from kyberbench.common.dataflow.program import Role
 from kyberbench.common.design import Design
@@ -16,10 +19,15 @@ from kyberbench.common.keccak.buffered import BufferedSponge
 from kyberbench.common.keccak.counting import CountingSponge
 from kyberbench.common.keccak.sponge import Sponge
 from kyberbench.common.params import Scheme
+from kyberbench.common.pipelined.multipath import MultipathTransform
 
 
 def _with(name: str, summary: str, ideas: Ideas) -> Design:
     return KECCAK_BOUND.variant(name, summary, partial(KeccakBoundKem, ideas=ideas))
+
+
+def _floating(product: basecase.Product, segments: int) -> MultipathTransform:
+    return MultipathTransform(product, K2Reducer(), paths=2)
 
 
 def _dataflow_kem(scheme: Scheme) -> KemCore:
@@ -34,10 +42,16 @@ def _dataflow_kem(scheme: Scheme) -> KemCore:
 
 UNCOUNTED = _with("uncounted", "the sponge counts no candidates", Ideas(sponge=BufferedSponge))
 UNBUFFERED = _with("unbuffered", "the sponge has no buffers and no count", Ideas(sponge=Sponge))
+NARROW = _with(
+    "narrow",
+    "the sampler takes four candidates a cycle",
+    Ideas(uniform=partial(Decoder, LANES, [UNIFORM])),
+)
+FLOATING = _with("floating", "the transform has the butterflies of mdc", Ideas(transform=_floating))
 PLAIN_ORDER = _with(
     "plain-order", "hashes run in the standard's order", Ideas(overlaps_hashing=False)
 )
-UNCHAINED = _with("unchained", "a product waits for a whole NTT", Ideas(chains_steps=False))
+UNCHAINED = _with("unchained", "each step waits for whole polynomials", Ideas(chains_steps=False))
 DSP = _with("dsp", "the multipliers are DSPs", Ideas(product=basecase.DSP))
 DATAFLOW = KECCAK_BOUND.variant(
     "dataflow", "its sponge and arithmetic in the dataflow KEM", _dataflow_kem

@@ -17,13 +17,12 @@ class KemAlgorithm(ABC):
     `at` is the store's layout.
     """
 
-    # Whether decapsulation hashes c after re-encryption, or before decryption.
-    hashes_ciphertext_last = False
-    # Whether it checks the hash in dk before it reads c, or after.
+    layout = Layout
+    # Whether decapsulation checks the hash in dk before it reads c, or after.
     checks_key_first = False
 
     def __init__(self, scheme: Scheme, command: Command) -> None:
-        self.scheme, self.command, self.at = scheme, command, Layout(scheme)
+        self.scheme, self.command, self.at = scheme, command, self.layout(scheme)
         if command is Command.KEYGEN:
             self._keygen()
         elif command is Command.ENCAPS:
@@ -105,6 +104,22 @@ class KemAlgorithm(ABC):
     def _decaps(self) -> None:
         """ML-KEM.Decaps_internal (algorithm 18). Round 3 also hashes the key with H(c)."""
         at = self.at
+        self._receive_for_decaps()
+        self._hash_ciphertext()
+        # Lines 5, 6 and 8: decrypt, derive (K', r') and re-encrypt, comparing with c.
+        self.decrypt()
+        self._hash(G, [at.message, at.ek_hash], [at.key, at.noise_seed])
+        self.encrypt()
+        # Lines 9-12: reading K gives the rejection key if the comparison has failed.
+        if self.scheme.fips:
+            self._send(at.key)
+        else:
+            self._hash(J, [at.key, at.c_hash], [at.derived_key])
+            self._send(at.derived_key)
+
+    def _receive_for_decaps(self) -> None:
+        """Stores c, and before it dk, unless that is resident."""
+        at = self.at
         loads_key = self.command is Command.DECAPS
         if loads_key:
             self._receive(*at.dk)
@@ -115,20 +130,6 @@ class KemAlgorithm(ABC):
             self._hash(H, at.ek, [at.ek_hash], compare=True)
         if self.checks_key_first:
             self._receive(*at.c)
-        if not self.hashes_ciphertext_last:
-            self._hash_ciphertext()
-        # Lines 5, 6 and 8: decrypt, derive (K', r') and re-encrypt, comparing with c.
-        self.decrypt()
-        self._hash(G, [at.message, at.ek_hash], [at.key, at.noise_seed])
-        self.encrypt()
-        if self.hashes_ciphertext_last:
-            self._hash_ciphertext()
-        # Lines 9-12: reading K gives the rejection key if the comparison has failed.
-        if self.scheme.fips:
-            self._send(at.key)
-        else:
-            self._hash(J, [at.key, at.c_hash], [at.derived_key])
-            self._send(at.derived_key)
 
     def _hash_ciphertext(self) -> None:
         """Computes the rejection key J(z || c) (algorithm 18, line 7), or H(c) in round 3."""

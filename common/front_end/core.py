@@ -13,6 +13,8 @@ from kyberbench.common.front_end.readers import Fetcher, Hasher
 from kyberbench.common.front_end.store import Store
 from kyberbench.common.front_end.writer import Writer
 from kyberbench.common.interfaces import Command, KemCore, Status
+from kyberbench.common.params import Scheme
+from kyberbench.common.streams.blanking import connect_blanked
 from kyberbench.common.streams.join import share
 from kyberbench.common.streams.pipeline import register
 from kyberbench.common.streams.storage import Style
@@ -24,7 +26,9 @@ class FrontEnd:
     The arithmetic reads bytes from `squeezed` and `fetcher.decoder`, and writes them to
     `writer.encoder`. It ends an unbounded output of the sponge with `stop`, and reports a key
     coefficient of q or more on `unreduced`. It may also read the store directly, through `ports`.
-    Only the writer's comparisons have a higher priority.
+    Only the writer's comparisons have a higher priority. With `hasher_has_copy`, the hasher reads a
+    copy of the store, and so never waits for another reader. With `blanks_output`, the output's
+    payload is zero between words.
 
     A command with a bad or missing key runs to its end like any other, with its output dropped.
     """
@@ -36,30 +40,46 @@ class FrontEnd:
         sponge: Any,
         store_style: Style,
         *,
+        layout: Callable[[Scheme], Layout] = Layout,
         writer: Callable[[Layout], Writer] = Writer,
         ports: Sequence[Any] = (),
+        hasher_has_copy: bool = False,
+        blanks_output: bool = False,
     ) -> None:
-        self._m, self._core = m, core
-        layout = Layout(core.scheme)
-        self.hasher, self.fetcher, self.writer = Hasher(layout), Fetcher(layout), writer(layout)
+        self._m, self._core, self._style = m, core, store_style
+        self.at = at = layout(core.scheme)
+        self.hasher, self.fetcher, self.writer = Hasher(at), Fetcher(at), writer(at)
         self.squeezed = sponge.o.signature.create(path=("squeezed",))
         self.stop, self.unreduced = sponge.stop, Signal()
         self.command = register(m, core.cmd.payload, name="command", enable=core.cmd.ready)
         self.decapsulates = self.command.as_value().matches(Command.DECAPS, Command.DECAPS_RESIDENT)
         m.submodules.sponge = sponge
-        readers = self.writer.read, *ports, self.hasher.store, self.fetcher.store
-        m.submodules.store = store = Store(layout.words, len(readers), store_style)
+        if hasher_has_copy:
+            self.add_store("hashed", [self.hasher.store])
+        else:
+            ports = [*ports, self.hasher.store]
+        self.add_store("store", [self.writer.read, *ports, self.fetcher.store])
 
-        for reader, port in zip(readers, store.readers, strict=True):
-            wiring.connect(m, reader, port)
-        wiring.connect(m, self.writer.write, store.write)
         wiring.connect(m, self.hasher.o, sponge.i)
         wiring.connect(m, wiring.flipped(core.i), self.writer.host)
-        wiring.connect(m, self.fetcher.host, wiring.flipped(core.o))
+        self._drained = self.fetcher.drained
+        if blanks_output:
+            connect_blanked(m, self.fetcher.host, core.o)
+            self._drained &= self.fetcher.host.ready  # The last word leaves in this cycle.
+        else:
+            wiring.connect(m, self.fetcher.host, wiring.flipped(core.o))
         share(m, sponge.o, [self.writer.digest, self.squeezed])
         m.d.comb += core.activity.keccak.eq(sponge.permuting)
         # Decryption is waiting for c and s, while the hashes beside it are not needed until later.
         m.d.sync += self.hasher.yields.eq(self.decapsulates & self.fetcher.store.request)
+
+    def add_store(self, name: str, readers: Sequence[Any]) -> None:
+        """Builds a copy of the store for `readers`, of which the first has the highest priority."""
+        m = self._m
+        m.submodules[name] = store = Store(self.at.words, len(readers), self._style)
+        for reader, port in zip(readers, store.readers, strict=True):
+            wiring.connect(m, reader, port)
+        wiring.connect(m, self.writer.write, store.write)
 
     def run(self, units: Mapping[str, Any], program: Callable[[Command], KemProgram]) -> None:
         """Runs each command's program on these units and the arithmetic's."""
@@ -96,7 +116,7 @@ class FrontEnd:
                 m.d.sync += [rejected.eq(0), failed.eq(needs_resident & ~resident)]
                 m.next = "run"
             with m.State("run"):
-                with m.If(settled & self.fetcher.drained):
+                with m.If(settled & self._drained):
                     m.next = "report"
             with m.State("report"):
                 m.d.comb += core.status.valid.eq(1)

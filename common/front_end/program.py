@@ -64,10 +64,6 @@ class KemProgram(KemAlgorithm):
         self.tasks: list[Task] = []
         super().__init__(scheme, command)
 
-    def pieces(self, region: Region) -> list[Region]:
-        """Splits a region of the input into parts that can each be hashed as they arrive."""
-        return [region]
-
     def plan(self) -> Programs:
         return plan(self.tasks)
 
@@ -107,8 +103,7 @@ class KemProgram(KemAlgorithm):
 
     def _receive(self, *regions: Region) -> None:
         for region in regions:
-            for piece in self.pieces(region):
-                self.add(self._write(piece, {"host": 1}, ["input"], ""))
+            self.add(self._write(region, {"host": 1}, ["input"], ""))
 
     def _send(self, *regions: Region) -> None:
         for region in regions:
@@ -131,7 +126,6 @@ class KemProgram(KemAlgorithm):
         suffix: tuple[int, ...] = (),
         compare: bool = False,
     ) -> None:
-        parts = [piece for part in parts for piece in self.pieces(part)]
         for part in parts[:-1]:
             self.add(self._absorb(function, part))
         self.add(

@@ -58,7 +58,7 @@ class MultipathTransform(Transform):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        inverse = self._direction(m)
+        inverse = hold_direction(m, self.i, self.turnaround)
 
         # A stage's cursor looks up its twiddles, which the inverse needs after its adders.
         entered = Cursor(m, self.i.valid & self.i.ready, STEPS)
@@ -96,16 +96,6 @@ class MultipathTransform(Transform):
         ]
         return m
 
-    def _direction(self, m: Module) -> Signal:
-        """Returns the direction of the word in the first register, and stalls early changes."""
-        inverse, rested, idle = Signal(), Signal(init=1), Signal(range(self.turnaround))
-        m.d.comb += self.i.ready.eq(rested | (self.i.payload.inverse == inverse))
-        with m.If(self.i.valid & self.i.ready):
-            m.d.sync += [inverse.eq(self.i.payload.inverse), rested.eq(0), idle.eq(0)]
-        with m.Elif(~rested):
-            m.d.sync += [idle.eq(idle + 1), rested.eq(idle == self.turnaround - 1)]
-        return inverse
-
     def _twiddle(self, m: Module, stage: int, step: Signal, inverse: Signal) -> Any:
         """Looks up a stage's twiddle. The index bits that select it are also bits of `step`."""
         steps = range(0, STEPS, 1 << min(stage, TIME_BITS - stage))
@@ -114,6 +104,17 @@ class MultipathTransform(Transform):
         address = Cat(step[min(stage, TIME_BITS - stage) :], inverse)
         scaled = [self._reducer.prescale(w) for w in table]
         return register(m, rom(m, address, scaled, COEFF_BITS), name="w")
+
+
+def hold_direction(m: Module, i: Any, turnaround: int) -> Signal:
+    """Returns the direction of the last word taken from `i`, and stalls a change that is early."""
+    inverse, rested, idle = Signal(), Signal(init=1), Signal(range(turnaround))
+    m.d.comb += i.ready.eq(rested | (i.payload.inverse == inverse))
+    with m.If(i.valid & i.ready):
+        m.d.sync += [inverse.eq(i.payload.inverse), rested.eq(0), idle.eq(0)]
+    with m.Elif(~rested):
+        m.d.sync += [idle.eq(idle + 1), rested.eq(idle == turnaround - 1)]
+    return inverse
 
 
 def _commute(m: Module, pairs: list[Any], crossed: Any, lengths: list[int], inverse: Any) -> Any:

@@ -8,12 +8,15 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from kyberbench.common.arith.basecase import DSP, BaseCase, Product
+from kyberbench.common.arith.constant import CONSTANT_LATENCY, times_constant
 from kyberbench.common.arith.reducer import Reducer
 from kyberbench.common.arith.twiddles import gamma
 from kyberbench.common.interfaces import Convention, coefficients
-from kyberbench.common.params import COEFF_BITS
-from kyberbench.common.streams.pipeline import delay
+from kyberbench.common.params import COEFF_BITS, N, Q
+from kyberbench.common.streams.pipeline import delay, register
 from kyberbench.common.streams.rom import rom
+
+_ALL_PAIRS = range(N // 2)
 
 
 class Transform(wiring.Component):
@@ -44,21 +47,27 @@ class Pointwise(wiring.Component):
     """A pipelined MultiplyNTTs (FIPS 203, algorithm 11), on polynomials in natural order.
 
     A word takes `latency` cycles, and the input may pause in any cycle. Words are counted from
-    reset, so only whole polynomials may be sent. `reducer` and `products` configure each of the
-    `lanes` / 2 base-case units.
+    reset, so each polynomial must have all of `pairs`, the pairs of coefficients that this unit
+    works on. `reducer` and `products` configure each of the `lanes` / 2 base-case units. If the
+    reducer leaves a factor, the results are divided by it. They are also multiplied by `times`.
     """
 
     def __init__(
-        self, lanes: int, reducer: Reducer, products: Sequence[Product] = (DSP,) * 4
+        self,
+        lanes: int,
+        reducer: Reducer,
+        products: Sequence[Product] = (DSP,) * 4,
+        *,
+        pairs: range = _ALL_PAIRS,
+        times: int = 1,
     ) -> None:
         if lanes % 2:
             raise ValueError(f"lanes must be a multiple of 2, not {lanes}")
-        if reducer.factor != 1:
-            raise ValueError(f"the reducer must leave no factor, but leaves {reducer.factor}")
-        self.lanes = lanes
+        self.lanes, self._reducer, self._pairs = lanes, reducer, pairs
         self.convention = Convention(lanes)
         self._units = [BaseCase(reducer, products) for _ in range(lanes // 2)]
-        self.latency = self._units[0].latency
+        self._constant = reducer.prescale(times % Q)
+        self.latency = self._units[0].latency + (self._constant != 1) * (CONSTANT_LATENCY + 1)
         word = coefficients(lanes)
         operands = data.StructLayout({"a": word, "b": word})
         super().__init__(
@@ -70,7 +79,7 @@ class Pointwise(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        units, words = self._units, self.convention.words
+        units, words = self._units, len(self._pairs) // len(self._units)
         gamma_at = units[0].gamma_at
         needs_gamma = delay(m, self.i.valid, gamma_at, name="valid", reset=True)
         word = Signal(range(words))
@@ -78,12 +87,15 @@ class Pointwise(wiring.Component):
 
         for n, unit in enumerate(units):
             m.submodules[f"unit{n}"] = unit
-            gammas = [gamma(at * len(units) + n) for at in range(words)]
+            gammas = [self._reducer.prescale(gamma(pair)) for pair in self._pairs[n :: len(units)]]
             m.d.comb += [
                 unit.f.eq(self.i.payload.a[2 * n : 2 * n + 2]),
                 unit.g.eq(self.i.payload.b[2 * n : 2 * n + 2]),
                 unit.gamma.eq(rom(m, word, gammas, COEFF_BITS)),
             ]
         done = delay(m, needs_gamma, self.latency - gamma_at, name="valid", reset=True)
-        m.d.comb += [self.o.valid.eq(done), self.o.payload.eq(Cat(unit.h for unit in units))]
+        results = [x for unit in units for x in unit.h]
+        if (constant := self._constant) != 1:
+            results = [register(m, times_constant(m, x, constant), name="divided") for x in results]
+        m.d.comb += [self.o.valid.eq(done), self.o.payload.eq(Cat(results))]
         return m

@@ -60,7 +60,7 @@ class RejectionSampler(wiring.Component):
         for lane in range(lanes):
             hits = Cat(accepted[n] & (places[n] == lane) for n in range(lanes))
             source = Signal(range(lanes), reset_less=True)
-            m.d.sync += source.eq(_one_hot_index(hits))
+            m.d.sync += source.eq(one_hot_index(hits))
             arriving = select(source, list(candidates))
             # A lane below `filled` belongs to the word in progress; a hit there is for the next.
             held = register(m, arriving, name="held", enable=register(m, hits.any(), name="hit"))
@@ -70,6 +70,6 @@ class RejectionSampler(wiring.Component):
         return m
 
 
-def _one_hot_index(bits: Any) -> Any:
+def one_hot_index(bits: Any) -> Any:
     width = (len(bits) - 1).bit_length()
     return Cat(Cat(bit for n, bit in enumerate(bits) if n >> b & 1).any() for b in range(width))

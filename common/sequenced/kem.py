@@ -6,7 +6,9 @@ from typing import Any
 from amaranth.hdl import Cat, Module
 from amaranth.lib import wiring
 
+from kyberbench.common.codec.decoder import Decoder
 from kyberbench.common.codec.encoder import Encoder
+from kyberbench.common.codec.wide_decoder import WideDecoder
 from kyberbench.common.front_end.core import FrontEnd
 from kyberbench.common.front_end.program import encoded_widths
 from kyberbench.common.interfaces import InPlaceMultiplier, KemCore, Operation
@@ -29,6 +31,8 @@ UNCOUNTED_ENTRY_CYCLES = 140
 # Behind arithmetic this slow, the sponge's input buffer saves about 1% of the cycles, which is not
 # worth a block of flip-flops.
 _UNBUFFERED_ENTRY_CYCLES = 220
+# Only arithmetic this fast gains more cycles from a wider sampler than that costs in area.
+_WIDE_SAMPLER_ENTRY_CYCLES = 50
 
 
 def _sponge_for(entry_cycles: float) -> Any:
@@ -72,7 +76,9 @@ class SequencedKem(KemCore):
 
         entry_cycles = (model.expected_cycles[Operation.PWM] + model.convention.words) / count
         front_end = FrontEnd(m, self, _sponge_for(entry_cycles), "block")
-        operands, loader = Operands(self.scheme, lanes), Loader(count, addresses)
+        is_fast = entry_cycles <= _WIDE_SAMPLER_ENTRY_CYCLES and codec_lanes == MAX_CODEC_LANES
+        operands = Operands(self.scheme, lanes, WideDecoder if is_fast else Decoder)
+        loader = Loader(count, addresses)
         unloader = Unloader(count, addresses, model.read_latency, self.scheme.k + 1, spec.scales)
         engines = {f"engine{n}": Engine(each) for n, each in enumerate(self._multipliers)}
         m.submodules.narrower = narrower = Narrower(lanes, codec_lanes)

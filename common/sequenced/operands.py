@@ -50,10 +50,12 @@ class Operands(wiring.Component):
     Step fields:
     - `decoder` and `format`: an index into `decoder_specs`, and one into that decoder's formats.
     - `sampled`: the bytes come from `squeezed`, and not from `stored`.
+
+    `decoder` is the class of the first decoder, which samples the matrix.
     """
 
-    def __init__(self, scheme: Scheme, lanes: int) -> None:
-        self.specs, self.lanes = decoder_specs(scheme, lanes), lanes
+    def __init__(self, scheme: Scheme, lanes: int, decoder: type[Decoder] = Decoder) -> None:
+        self.specs, self.lanes, self._decoder = decoder_specs(scheme, lanes), lanes, decoder
         formats = max(len(spec.formats) for spec in self.specs)
         fields = {"decoder": range(len(self.specs)), "format": range(formats), "sampled": 1}
         super().__init__(
@@ -71,7 +73,8 @@ class Operands(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         step, style = self.control.step, buffer_style(self.lanes)
-        decoders = [Decoder(spec.lanes, spec.formats) for spec in self.specs]
+        kinds = zip((self._decoder, Decoder), self.specs, strict=False)
+        decoders = [kind(spec.lanes, spec.formats) for kind, spec in kinds]
         wideners = [Widener(spec.lanes, self.lanes) for spec in self.specs]
         m.submodules.fifo = fifo = Fifo(
             coefficients(self.lanes),

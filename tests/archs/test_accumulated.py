@@ -10,7 +10,7 @@ from Crypto.Hash import SHAKE128
 from kyber_py.ml_kem import ML_KEM_768
 
 from kyberbench.archs.compact import COMPACT
-from kyberbench.archs.keccak_bound import KECCAK_BOUND
+from kyberbench.archs.keccak_bound import KECCAK_BOUND, TWIN_SPONGE
 from kyberbench.common.interfaces import Command, Status
 from kyberbench.common.params import SCHEMES, SEED_BYTES
 from kyberbench.harness.sim.kem import KemSimulator, Request
@@ -80,8 +80,9 @@ def test_a_thousand_cases_on_compact():
 
 
 @pytest.mark.slow
-def test_ten_thousand_cases():
-    digests = accumulate(gateware(KECCAK_BOUND), 10_000)
+@pytest.mark.parametrize("design", [KECCAK_BOUND, TWIN_SPONGE], ids=lambda design: design.name)
+def test_ten_thousand_cases(design):
+    digests = accumulate(gateware(design), 10_000)
     print(f"\n{digests}")
     assert digests == {
         "cctv": "f959d18d3d1180121433bf0e05f11e7908cf9d03edc150b2b07cb90bef5bc1c1",

@@ -16,8 +16,9 @@ def steps(unit, *fields):
     control, cycles = unit.control, []
     for step in fields:
         cycles += [[(control.step, step), (control.active, 0)]]
-        cycles += [[(control.active, 1), (control.started, 1)], *[[(control.started, 0)]] * 63]
-    return cycles + [[(control.active, 0)]] * (unit.latency + 1)
+        rest = [[(control.started, 0)]] * (62 + step.get("rests", 0))
+        cycles += [[(control.active, 1), (control.started, 1)], *rest]
+    return cycles + [[(control.active, 0)]] * (unit.latency + 2)
 
 
 def test_a_row_of_a_matrix_entry_and_a_key_is_added_to_its_sum(replay, pack):
@@ -26,7 +27,7 @@ def test_a_row_of_a_matrix_entry_and_a_key_is_added_to_its_sum(replay, pack):
     key = [*rng.choices(range(Q), k=N - 1), Q + 5]
     cycles = [[(unit.store.granted, 1)] for _ in range(65)]
     for port, slot, values in (
-        (unit.matrix, 5, entry),
+        (unit.matrix[0], 5, entry),
         (unit.vector, 1, factor),
         (unit.sums, 2, start),
     ):
@@ -36,8 +37,8 @@ def test_a_row_of_a_matrix_entry_and_a_key_is_added_to_its_sum(replay, pack):
     both = {"vector": 1, "row": 2, "adds": 1}
     row = steps(unit, both | {"slot": 5}, both | {"key": 1, "first": 48, "ends": 1})
     cycles += map(list, row)
-    # The key's step starts in cycle 131, and asks for three words in every four cycles.
-    asked = [132 + n for n in range(64) if n % 4 != 3]
+    # The key's step starts in cycle 130, and asks for three words in every four cycles.
+    asked = [131 + n for n in range(64) if n % 4 != 3]
     for cycle, word in zip(asked, pack(key, 12, 64), strict=True):
         cycles[cycle + READ_LATENCY].append((unit.store.data, word))
 
@@ -46,8 +47,17 @@ def test_a_row_of_a_matrix_entry_and_a_key_is_added_to_its_sum(replay, pack):
     assert [n for n, request in enumerate(seen["request"]) if request] == asked
     assert [seen["address"][n] for n in asked] == list(range(48, 96))
     a, b, c, d = (RING([x % Q for x in each], is_ntt=True) for each in (entry, key, factor, start))
-    assert seen["word"][131 + unit.latency :][:64] == pack((a * c + b * c + d).coeffs, 12, 48)
+    assert seen["word"][130 + unit.latency :][:64] == pack((a * c + b * c + d).coeffs, 12, 48)
     assert (sum(seen["valid"]), sum(seen["unreduced"])) == (64, 1)
+
+
+@pytest.mark.parametrize("rests", [0, 1])
+def test_products_follow_each_other_with_no_gap_unless_one_rests(replay, rests):
+    unit = Products(LAYOUT, DSP)
+    cycles = steps(unit, {"ends": 1, "rests": rests}, {"ends": 1})
+    seen = replay(unit, cycles, valid=unit.o.valid, end=unit.control.finish)
+    assert [n for n, end in enumerate(seen["end"]) if end] == [63 + rests, 127 + rests]
+    assert seen["valid"][1 + unit.latency :][: 128 + rests] == [1] * 64 + [0] * rests + [1] * 64
 
 
 def test_a_busy_store_breaks_an_assertion(replay):

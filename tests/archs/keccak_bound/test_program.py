@@ -3,6 +3,7 @@
 import pytest
 
 from kyberbench.archs.keccak_bound.program import KeccakBoundProgram
+from kyberbench.archs.keccak_bound.twin import TwinSpongeProgram
 from kyberbench.common.control.tasks import find_dependencies
 from kyberbench.common.interfaces import Command
 from kyberbench.common.params import SCHEMES
@@ -10,9 +11,10 @@ from kyberbench.common.params import SCHEMES
 
 @pytest.mark.parametrize("scheme", SCHEMES.values(), ids=SCHEMES)
 @pytest.mark.parametrize("command", Command)
-def test_a_first_step_waits_for_all_that_could_delay_its_followers(scheme, command):
-    tasks = KeccakBoundProgram(scheme, command).tasks
-    needs, latest, ended, checked = find_dependencies(tasks), {}, {}, 0
+@pytest.mark.parametrize("program", [KeccakBoundProgram, TwinSpongeProgram])
+def test_a_first_step_waits_for_all_that_could_delay_its_followers(program, scheme, command):
+    tasks = program(scheme, command).tasks
+    needs, latest, before, ended, checked = find_dependencies(tasks), {}, {}, {}, 0
     for task in tasks:
         first, *followers = task.steps
         for step in task.steps:
@@ -25,6 +27,19 @@ def test_a_first_step_waits_for_all_that_could_delay_its_followers(scheme, comma
                 foreign = {other for other in needs[step].all if other.unit != step.unit}
                 others = [other for other in ended[step] if other.unit == step.unit == "writer"]
                 hosts = {other for other in others if not other.fields.get("encoder")}
-                assert foreign | hosts <= ended[first], step
+                for late in (foreign | hosts) - ended[first]:
+                    # The one exception is noise that is sampled right after the row's last entry.
+                    assert (late.unit, step.unit) == ("sampler", "operands")
+                    assert before[late].fields["uniform"] and before[late] in needs[first].all
+        before |= {step: latest.get(step.unit) for step in task.steps}
         latest |= {step.unit: step for step in task.steps}
     assert checked > 2 * scheme.k
+
+
+@pytest.mark.parametrize("scheme", SCHEMES.values(), ids=SCHEMES)
+@pytest.mark.parametrize("command", Command)
+def test_the_two_sponges_sample_each_entry_once(scheme, command):
+    steps = [step for task in TwinSpongeProgram(scheme, command).tasks for step in task.steps]
+    seeds = [step.fields["suffix"] for step in steps if step.fields.get("suffix_length") == 2]
+    assert sorted(seeds) == [(i, j) for i in range(scheme.k) for j in range(scheme.k)]
+    assert sum(step.unit == "second_hasher" for step in steps) >= scheme.k**2 / 2

@@ -3,9 +3,7 @@ import random
 import pytest
 from kyber_py.polynomials.polynomials import PolynomialRing
 
-from kyberbench.archs.keccak_bound.operands import half_words
-from kyberbench.archs.keccak_bound.results import Encoders, HalvesWriter, compressed_widths
-from kyberbench.common.front_end.layout import Layout
+from kyberbench.archs.keccak_bound.results import Encoders, compressed_widths
 from kyberbench.common.params import SCHEMES, N, Q
 
 SCHEME = SCHEMES["ml-kem-1024"]
@@ -34,14 +32,3 @@ def test_the_halves_of_a_compressed_sum_alternate(replay, pack, side_by_side, wi
     ]
     ring, words = PolynomialRing(), encoded(replay, unit, cycles)
     assert words[::2] + words[1::2] == pack((ring(x) + ring(y)).compress(bits).coeffs, bits, 64)
-
-
-def test_the_writer_puts_alternating_halves_back_in_order(replay):
-    layout = Layout(SCHEME)
-    unit, region, half = HalvesWriter(layout), layout.v, half_words(SCHEME.dv)
-    step = {"encoder": 1, "width": 2, "first": region.base, "before_last": region.base + half - 1}
-    cycles = [[(unit.control.step, step)], [(unit.control.active, 1), (unit.encoder.valid, 1)]]
-    cycles += [[]] * (region.words - 1) + [[(unit.encoder.valid, 0)]]
-    seen = replay(unit, cycles, address=unit.write.addr, end=unit.control.finish)
-    assert seen["address"][2:] == [region.base + n + at for n in range(half) for at in (0, half)]
-    assert seen["end"] == [0] * region.words + [1, 0]

@@ -1,12 +1,16 @@
 import random
 
+import pytest
+
 from kyberbench.archs.keccak_bound.sampler import Sampler
+from kyberbench.common.codec.decoder import UNIFORM, Decoder
 from kyberbench.common.front_end.layout import Region
 from kyberbench.common.front_end.walk import span
 from kyberbench.common.params import N, Q
+from kyberbench.common.sampling.wide import WideSampler
 
 
-def run(simulate, sampler, port, jobs):
+def run(simulate, sampler, port, jobs, pace=0.8):
     """Offers each step's words with pauses, until the step ends. Returns what `port` wrote."""
     rng, written = random.Random(0), {}
 
@@ -23,14 +27,16 @@ def run(simulate, sampler, port, jobs):
             ctx.set(sampler.control.step, step)
             await tick(ctx)
             ctx.set(sampler.control.active, 1)
+            stops = 0
             for _ in range(2000):
-                ctx.set(sampler.i.valid, valid := bool(words) and rng.random() < 0.8)
+                ctx.set(sampler.i.valid, valid := bool(words) and rng.random() < pace)
                 ctx.set(sampler.i.payload, words[0] if words else 0)
                 ready, finish, stop = await tick(ctx)
                 words = words[valid and ready :]
+                stops += stop
                 if finish:
                     break
-            assert stop == step.get("uniform", 0)
+            assert stops == step.get("uniform", 0)
             ctx.set(sampler.control.active, 0)
         for _ in range(4):
             await tick(ctx)
@@ -39,8 +45,12 @@ def run(simulate, sampler, port, jobs):
     return written
 
 
-def test_an_entry_takes_any_number_of_candidates_and_drops_the_surplus(simulate, pack):
-    sampler, rng = Sampler(), random.Random(1)
+@pytest.mark.parametrize("pace", [0.8, 1])
+@pytest.mark.parametrize("uniform", [WideSampler, lambda: Decoder(4, [UNIFORM])])
+def test_an_entry_takes_any_number_of_candidates_and_drops_the_surplus(
+    simulate, pack, uniform, pace
+):
+    sampler, rng = Sampler(uniform(), 8), random.Random(1)
 
     def output(rejected, surplus):
         values = [rng.randrange(Q) for _ in range(N - 1)] + [0xFFF] * rejected
@@ -50,10 +60,20 @@ def test_an_entry_takes_any_number_of_candidates_and_drops_the_surplus(simulate,
     outputs = [output(80, 0), output(0, 80), output(76, 4), output(80, 112), output(2000, 96)]
     jobs = [({"uniform": 1, "slot": n}, pack(each, 12, 64)) for n, each in enumerate(outputs)]
     kept = [x for values in outputs for x in [x for x in values if x < Q][:N]]
-    assert run(simulate, sampler, sampler.matrix, jobs) == dict(enumerate(pack(kept, 12, 48)))
+    assert run(simulate, sampler, sampler.matrix, jobs, pace) == dict(enumerate(pack(kept, 12, 48)))
 
 
 def test_noise_is_stored_as_it_comes(simulate):
-    sampler, words = Sampler(), [random.Random(n).getrandbits(64) for n in range(24)]
+    sampler, words = (
+        Sampler(WideSampler(), 8),
+        [random.Random(n).getrandbits(64) for n in range(24)],
+    )
     written = run(simulate, sampler, sampler.noise, [(span(Region(280, 24)), words)])
     assert written == dict(enumerate(words, 280))
+
+
+def test_the_wide_sampler_is_faster_than_three_permutations_and_the_count(replay, pack):
+    sampler, rng = WideSampler(), random.Random(2)
+    words = pack([rng.getrandbits(12) for _ in range(400)], 12, 64)
+    cycles = [[(sampler.enable, 1), (sampler.i.valid, 1), (sampler.i.payload, x)] for x in words]
+    assert 64 <= replay(sampler, cycles, done=sampler.done)["done"].index(1) < 3 * 24 + 3

@@ -6,7 +6,7 @@ import pytest
 from amaranth.sim import Simulator
 
 from kyberbench.common.arith.basecase import DSP, BaseCase
-from kyberbench.common.arith.lookup import LookupReducer
+from kyberbench.common.arith.k2red import K2Reducer
 from kyberbench.common.arith.radix4 import RADIX4
 from kyberbench.common.arith.reducer import Reducer
 from kyberbench.common.params import Q
@@ -19,7 +19,7 @@ class ScalingReducer(Reducer):
         return product * self.factor % Q
 
 
-@pytest.mark.parametrize("reducer", [LookupReducer(2), ScalingReducer()])
+@pytest.mark.parametrize("reducer", [K2Reducer(), ScalingReducer()])
 @pytest.mark.parametrize(
     "products", [(DSP,) * 4, (RADIX4,) * 4, (RADIX4, DSP, RADIX4, DSP), (DSP, RADIX4, DSP, DSP)]
 )
@@ -51,4 +51,4 @@ def test_multiplies_a_pair_every_cycle(reducer, products):
 
 def test_needs_a_way_for_each_product():
     with pytest.raises(ValueError, match="four products"):
-        BaseCase(LookupReducer(), (DSP,) * 3)
+        BaseCase(K2Reducer(), (DSP,) * 3)

@@ -9,6 +9,7 @@ from amaranth.hdl import ClockDomain, Module
 
 from kyberbench.archs.ddf import multiplier as ddf
 from kyberbench.archs.ddf.transform import DdfTransform
+from kyberbench.archs.keccak_bound import multiplier as keccak_bound
 from kyberbench.archs.mdc import multiplier as mdc
 from kyberbench.archs.mdc.transform import MdcTransform
 from kyberbench.common.arith.barrett import BarrettReducer
@@ -78,6 +79,10 @@ def play(simulate, part, script):
             (NTT, INTT, INTT, NTT),
             id="two-paths",
         ),
+        pytest.param(keccak_bound.transform, (INTT, NTT, INTT, NTT), id="switched"),
+        pytest.param(
+            partial(keccak_bound.transform, DSP, 2), (NTT, INTT, NTT, INTT, INTT), id="two-segments"
+        ),
         pytest.param(DdfTransform, (NTT,) * 3, id="ddf-forward"),
         pytest.param(partial(DdfTransform, inverse=True), (INTT,) * 3, id="ddf-inverse"),
     ],
@@ -87,7 +92,7 @@ def test_a_transform_keeps_its_latency_after_a_reset_in_flight(simulate, build, 
     abandoned, *jobs = (job(part, operation, random) for operation in operations)
     script, expected = [*abandoned[0], *abandoned[0][:55], RESET], []
     for gap, (payloads, words) in enumerate(jobs):
-        script += [IDLE] * gap + payloads
+        script += [IDLE] * (gap % 3) + payloads
         expected += words
 
     taken, given = play(simulate, part, script)
@@ -96,9 +101,9 @@ def test_a_transform_keeps_its_latency_after_a_reset_in_flight(simulate, build, 
     assert all(taken[at + size - 1] - taken[at] == size - 1 for at in range(0, len(taken), size))
 
 
-@pytest.mark.parametrize("build", [mdc.pointwise, ddf.pointwise], ids=["mdc", "ddf"])
-def test_pointwise_takes_a_gap_at_any_cycle(simulate, build):
-    part, random = build(), Random(2)
+@pytest.mark.parametrize("design", [mdc, ddf, keccak_bound], ids=["mdc", "ddf", "with-factor"])
+def test_pointwise_takes_a_gap_at_any_cycle(simulate, design):
+    part, random = design.pointwise(), Random(2)
     script, expected = [*job(part, PWM, random)[0][:21], RESET], []
     for _ in range(2):
         payloads, words = job(part, PWM, random)
@@ -120,7 +125,7 @@ def test_mdc_takes_the_even_coefficients_and_then_the_odd():
     ("build", "message"),
     [
         (partial(Pointwise, 3, BarrettReducer()), "multiple of 2, not 3"),
-        (partial(Pointwise, 2, K2Reducer()), "leaves 169"),
+        (partial(keccak_bound.transform, DSP, 4), "1 or 2, not 4"),
         (partial(MultipathTransform, DSP, BarrettReducer(), paths=4), "1 or 2, not 4"),
     ],
 )

@@ -1,0 +1,210 @@
+"""A multipath pipeline for both transforms, with each multiplier inside its commutator.
+
+    adders -> upper ------------> switch -> wait ------> switch -> delay -> adders -> ...
+           -> lower -> delay ---->       -> multiplier ->       ---------->
+
+The NTT multiplies after a commutator and the inverse before it. So the NTT uses the first switch
+and the inverse the second, and no other multiplexer depends on the direction. That leaves the NTT's
+first twiddle and the inverse's last. Both are constants, so seven layers need only six multipliers.
+
+One path transforms the even coefficients and another the odd ones. Each commutator swaps the lane
+bit with one bit of the word's index, from the top down in the NTT and from the bottom up in the
+inverse. With two segments, the top bit is the segment's number, so its swap only crosses wires.
+"""
+
+from itertools import accumulate
+from operator import add
+from typing import Any
+
+from amaranth.hdl import Cat, Const, Module, Mux, Signal
+
+from kyberbench.archs.keccak_bound.segments import LANES, WORDS
+from kyberbench.common.arith.basecase import Product
+from kyberbench.common.arith.constant import CONSTANT_LATENCY, times_constant
+from kyberbench.common.arith.modular import at_least
+from kyberbench.common.arith.reducer import Reducer
+from kyberbench.common.arith.twiddles import LAYERS, inverse_twiddle, twiddle
+from kyberbench.common.interfaces import Convention, coefficients
+from kyberbench.common.params import COEFF_BITS, Q
+from kyberbench.common.pipelined.cursor import Cursor
+from kyberbench.common.pipelined.multipath import hold_direction
+from kyberbench.common.pipelined.parts import Transform
+from kyberbench.common.streams.delay_line import delay_line, switched_delay_line
+from kyberbench.common.streams.pipeline import delay, register, wire
+from kyberbench.common.streams.rom import rom
+
+PATHS = LANES // 2
+COMMUTATORS = LAYERS - 1
+_CONSTANT_CYCLES = 1 + CONSTANT_LATENCY
+
+# One coefficient for each path of each segment.
+Lane = list[Any]
+
+
+class SwitchedTransform(Transform):
+    """The NTT and its inverse, at four coefficients a cycle for each of one or two `segments`.
+
+    A change of direction moves down the pipeline with the first word. It needs `turnaround` idle
+    cycles, so that no commutator holds words of both directions.
+    """
+
+    def __init__(self, product: Product, reducer: Reducer, segments: int = 1) -> None:
+        if segments not in (1, 2):
+            raise ValueError(f"segments must be 1 or 2, not {segments}")
+        self._product, self._reducer, self._segments = product, reducer, segments
+        self._words = WORDS // segments
+        self._multiplying = product.latency + reducer.latency
+        # The multiplier's operands and the adders' operands and results each have a register.
+        self._stage_latency = self._multiplying + 3
+
+        ntt, inverse = (
+            [0, *accumulate(self._lengths(stage)[direction] for stage in range(COMMUTATORS))]
+            for direction in (0, 1)
+        )
+        self.latency = _CONSTANT_CYCLES + 3 + COMMUTATORS * self._stage_latency + ntt[-1]
+        # An inverse, whose short delays come first, catches up on an NTT.
+        gain = max(late - early for late, early in zip(ntt[1:], inverse, strict=False))
+        self.turnaround = gain + _CONSTANT_CYCLES + self._stage_latency - 1
+
+        places = [
+            (segment * self._words + step, path, lane)
+            for step in range(self._words)
+            for segment in range(segments)
+            for path in range(PATHS)
+            for lane in (0, 1)
+        ]
+        plain = tuple(2 * (word + WORDS * lane) + path for word, path, lane in places)
+        transformed = tuple(2 * (2 * word + lane) + path for word, path, lane in places)
+        super().__init__(Convention(LANES * segments, plain, transformed))
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        inverse = hold_direction(m, self.i, self.turnaround)
+        upper, lower = self._enter(m)
+        cursor = Cursor(m, self.i.valid & self.i.ready, self._words)
+        # The cursor's direction, and the cycles in each direction until the next adders' result.
+        entering, ahead = self.i.payload.inverse, [2 + _CONSTANT_CYCLES, 2]
+
+        for stage in range(COMMUTATORS):
+            in_ntt, in_inverse = map(add, ahead, self._lengths(stage))
+            cursor = cursor.later(Mux(entering, in_inverse, in_ntt))
+            upper, lower = self._commute(m, stage, *_add(m, upper, lower), cursor, inverse)
+            entering, ahead = inverse, [self._stage_latency] * 2
+            # The next commutator turns round just before the first word reaches it.
+            nears = cursor.position == self._stage_latency - 2
+            inverse = register(m, inverse, name="inverse", enable=nears)
+
+        word = self._leave(m, *_add(m, upper, lower), inverse)
+        last = self._stage_latency + 1
+        m.d.comb += [
+            self.o.payload.eq(word),
+            self.o.valid.eq(cursor.later(Mux(entering, last + _CONSTANT_CYCLES, last)).valid),
+            self.inverted.eq(inverse),
+        ]
+        return m
+
+    def _bits(self, stage: int) -> tuple[int, int]:
+        """The bit of the word's index that a commutator swaps, in the NTT and in the inverse."""
+        return COMMUTATORS - 1 - stage, stage
+
+    def _is_spatial(self, bit: int) -> bool:
+        return 1 << bit >= self._words
+
+    def _lengths(self, stage: int) -> list[int]:
+        return [1 if self._is_spatial(bit) else 1 << bit for bit in self._bits(stage)]
+
+    def _enter(self, m: Module) -> tuple[Lane, Lane]:
+        """The first adders' operands. The NTT multiplies the lower ones by its first twiddle."""
+        word, inverse, w = list(self.i.payload.a), self.i.payload.inverse, twiddle(LAYERS, 0)
+        inverts = self.i.valid & self.i.ready & inverse
+        upper = [Mux(inverts, x, delay(m, x, _CONSTANT_CYCLES)) for x in word[::2]]
+        lower = [Mux(inverts, x, _times(m, x, w, as_sum=True)) for x in word[1::2]]
+        return _registered(m, upper, "u"), _registered(m, lower, "v")
+
+    def _leave(self, m: Module, upper: Lane, lower: Lane, inverse: Any) -> Any:
+        """The result. The inverse multiplies by its last twiddle, and divides by 128."""
+        scale = pow(2, -LAYERS, Q)
+        constants = scale, scale * inverse_twiddle(LAYERS, 0)
+        word = Cat(
+            Mux(inverse, _times(m, x, constant), x)
+            for pair in zip(upper, lower, strict=True)
+            for x, constant in zip(pair, constants, strict=True)
+        )
+        return register(m, word, name="result")
+
+    def _commute(
+        self, m: Module, stage: int, upper: Lane, lower: Lane, cursor: Cursor, inverse: Any
+    ) -> tuple[Lane, Lane]:
+        """A commutator and its multipliers. `cursor` counts the words after the first delay."""
+        bits = self._bits(stage)
+        ntt_crosses, inverse_crosses = (
+            Const(0) if self._is_spatial(bit) else cursor.valid & ~cursor.position[bit]
+            for bit in bits
+        )
+        if self._is_spatial(bits[0]):
+            upper, lower = _cross_segments(upper, lower, ~inverse)
+
+        # Both delays have the same length, so they share one RAM.
+        entering = Signal(coefficients(2 * len(upper)))
+        leaving = list(switched_delay_line(m, entering, self._lengths(stage), inverse))
+        late, u = leaving[: len(upper)], leaving[len(upper) :]
+
+        waiting, factors = _switch(upper, late, wire(m, ntt_crosses & ~inverse, name="crosses"))
+        waited = delay_line(m, Cat(waiting), 1 + self._multiplying)
+        twiddles = [self._twiddle(m, stage, n, cursor, inverse) for n in range(self._segments)]
+        # With the twiddle first, both paths share the multiples that a product makes of it.
+        products = [
+            wire(m, self._reducer.reduce(m, self._product.multiply(m, twiddles[n // PATHS], x)))
+            for n, x in enumerate(_registered(m, factors, "x"))
+        ]
+        crosses = delay(m, inverse_crosses & inverse, 1 + self._multiplying, name="crosses")
+        up, v = _switch(list(coefficients(len(upper))(waited)), products, crosses)
+        up = _registered(m, up, "up")
+        if self._is_spatial(bits[1]):  # The delay is one cycle, so here both are of the same word.
+            up, v = _cross_segments(up, v, inverse)
+        m.d.comb += entering.eq(Cat(lower, up))
+        return u, _registered(m, v, "v")
+
+    def _twiddle(self, m: Module, stage: int, segment: int, cursor: Cursor, inverse: Any) -> Any:
+        """Looks up the twiddle of the NTT's next layer, or of the inverse's previous one."""
+        unused = min(self._bits(stage))
+        words = range(segment * self._words, (segment + 1) * self._words, 1 << unused)
+        table = [twiddle(LAYERS - 1 - stage, LANES * word) for word in words]
+        table += [inverse_twiddle(1 + stage, LANES * word) for word in words]
+        scaled = [self._reducer.prescale(w) for w in table]
+        address = Cat(cursor.position[unused:], inverse)
+        return register(m, rom(m, address, scaled, COEFF_BITS), name="w")
+
+
+def _times(m: Module, x: Any, constant: int, *, as_sum: bool = False) -> Any:
+    """x times a constant. With no register before them, the tables are the deepest path."""
+    return times_constant(m, register(m, x, name="x"), constant, as_sum=as_sum)
+
+
+def _registered(m: Module, lane: Lane, name: str) -> Lane:
+    return [register(m, x, name=name) for x in lane]
+
+
+def _add(m: Module, upper: Lane, lower: Lane) -> tuple[Lane, Lane]:
+    """The sums and differences modulo q, a cycle later. They are corrected after the register."""
+    totals, differences = [], []
+    for u, v in zip(upper, lower, strict=True):
+        total, difference = u + v, register(m, u - v, name="difference")
+        excess = Mux(register(m, at_least(total, Q), name="too_large"), -Q % 2**COEFF_BITS, 0)
+        totals.append(register(m, total[:COEFF_BITS], name="total") + excess)
+        differences.append(difference + Mux(difference[-1], Q, 0))
+    return [wire(m, x[:COEFF_BITS]) for x in totals], [wire(m, x[:COEFF_BITS]) for x in differences]
+
+
+def _choose(condition: Any, chosen: Lane, otherwise: Lane) -> Lane:
+    return [Mux(condition, a, b) for a, b in zip(chosen, otherwise, strict=True)]
+
+
+def _switch(upper: Lane, lower: Lane, crosses: Any) -> tuple[Lane, Lane]:
+    return _choose(crosses, lower, upper), _choose(crosses, upper, lower)
+
+
+def _cross_segments(upper: Lane, lower: Lane, crosses: Any) -> tuple[Lane, Lane]:
+    """Swaps the first segment's lower values with the second's upper ones."""
+    second_upper, first_lower = _switch(upper[PATHS:], lower[:PATHS], crosses)
+    return upper[:PATHS] + second_upper, first_lower + lower[PATHS:]
