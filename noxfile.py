@@ -104,6 +104,14 @@ def proofs(session: nox.Session) -> None:
 
 
 @nox.session
+def ip(session: nox.Session) -> None:
+    """Test exported IP blocks with other people's tools; `-- -m ip` adds the long runs."""
+    install_project(session, "ip")
+    workers = ["-n", "2", "--dist=loadgroup"]
+    session.run("pytest", *workers, "-m", "ip and not slow", "tests/ip", *session.posargs)
+
+
+@nox.session
 def stale(session: nox.Session) -> None:
     """Fail if a row of results/ has other RTL than today's, and is not marked stale."""
     install_project(session, "test")

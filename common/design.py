@@ -31,6 +31,8 @@ class Design:
     `signature` builds a core for signature schemes. `area_note` stands beside the area of the KEM
     and of that core, for a design where they hold more than their row measures. `origin` says
     whose RTL it is. A design that is a `variant_of` another stands only in the ablation table.
+    With `any_level`, `kem` can also be called with `ML_KEM_ANY`. With a `bus`, the KEM is measured
+    as IP behind that bus.
     """
 
     name: str
@@ -41,6 +43,8 @@ class Design:
     area_note: str | None = None
     origin: Origin = "authors"
     variant_of: str | None = None
+    any_level: bool = False
+    bus: str | None = None
 
     def __post_init__(self) -> None:
         check_name(self.name)

@@ -7,7 +7,7 @@ from amaranth.hdl import Signal
 from amaranth.lib import data, enum, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.common.params import COEFF_BITS, WORD_BITS, N, Q, Scheme
+from kyberbench.common.params import COEFF_BITS, LEVEL_BITS, WORD_BITS, N, Q, Scheme
 
 __all__ = [
     "Command",
@@ -33,6 +33,12 @@ class Status(enum.Enum, shape=2):
     NO_KEY = 2
 
 
+class LevelStatus(enum.Enum):
+    """The one further status of a core with the port `level`."""
+
+    BAD_LEVEL = 3
+
+
 class Operation(enum.Enum, shape=2):
     NTT = 0
     INTT = 1
@@ -49,6 +55,8 @@ def coefficients(lanes: int) -> data.ArrayLayout:
 
 class KemCore(wiring.Component):
     """A whole KEM for one scheme, behind the four streams that docs/ports.md describes.
+
+    For `ML_KEM_ANY` it also has the input `level`.
 
     `activity` is not a port. A core drives its bits high while that part works, and the
     simulation reads them for the profile.
@@ -72,6 +80,7 @@ class KemCore(wiring.Component):
                 "i": In(stream.Signature(WORD_BITS)),
                 "o": Out(stream.Signature(WORD_BITS)),
                 "status": Out(stream.Signature(Status)),
+                **({"level": In(LEVEL_BITS)} if scheme.has_levels else {}),
             }
         )
 

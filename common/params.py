@@ -1,8 +1,8 @@
-"""The ring's constants and the six parameter sets."""
+"""The ring's constants and the parameter sets."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
-__all__ = ["COEFF_BITS", "SCHEMES", "N", "Q", "Scheme"]
+__all__ = ["COEFF_BITS", "ML_KEM_ANY", "SCHEMES", "N", "Q", "Scheme"]
 
 N = 256
 Q = 3329
@@ -27,6 +27,25 @@ class Scheme:
     dv: int
 
     @property
+    def level(self) -> int:
+        """The value of the port `level` that chooses this parameter set."""
+        return self.k - 2
+
+    @property
+    def members(self) -> tuple["Scheme", ...]:
+        """The parameter sets that a core for this scheme runs, by `level`."""
+        return (self,)
+
+    @property
+    def has_levels(self) -> bool:
+        return len(self.members) > 1
+
+    @property
+    def family(self) -> "Scheme":
+        """The scheme that the core is built for, whose memories and formats this one shares."""
+        return self
+
+    @property
     def ek_bytes(self) -> int:
         return self.k * poly_bytes(COEFF_BITS) + SEED_BYTES
 
@@ -49,3 +68,21 @@ SCHEMES: dict[str, Scheme] = {
     for family, fips in (("kyber", False), ("ml-kem", True))
     for k, eta1, du, dv in ((2, 3, 10, 4), (3, 2, 10, 4), (4, 2, 11, 5))
 }
+
+
+class _Member(Scheme):
+    @property
+    def family(self) -> Scheme:
+        return ML_KEM_ANY
+
+
+class _AnyLevel(Scheme):
+    @property
+    def members(self) -> tuple[Scheme, ...]:
+        return tuple(_Member(*astuple(each)) for each in SCHEMES.values() if each.fips)
+
+
+# All three parameter sets of ML-KEM in one core. Its own sizes are those of the largest.
+ML_KEM_ANY: Scheme = _AnyLevel("ml-kem-any", *astuple(SCHEMES["ml-kem-1024"])[1:])
+LEVEL_BITS = 2
+NO_LEVEL = 3  # The value of `level` that chooses no parameter set.

@@ -25,7 +25,7 @@ def test_amaranths_private_names_stay_in_one_module_and_mock_in_the_tests():
     product = sources("archs", "boards", "common", "harness")
     private = re.compile(r"amaranth[\w.]*\._\w|platform\._[a-z]|unittest")
     found = [path for path, text in product.items() if private.search(text)]
-    assert found == ["harness/designs/amaranth_internals.py"]
+    assert found == ["common/amaranth_internals.py"]
 
 
 def test_a_run_without_the_official_vectors_says_so_and_a_sample_is_a_part(tmp_path):

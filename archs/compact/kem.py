@@ -10,10 +10,10 @@ from kyberbench.archs.compact.codec import SerialDecoder, SerialEncoder
 from kyberbench.archs.compact.host import WordJoiner, WordSplitter
 from kyberbench.archs.compact.instructions import VECTOR, Sink, Source
 from kyberbench.archs.compact.mover import Mover
-from kyberbench.archs.compact.program import assemble
 from kyberbench.archs.compact.sequencer import Sequencer
 from kyberbench.archs.compact.sponge import SlicedSponge
 from kyberbench.common.front_end.layout import Layout
+from kyberbench.common.front_end.resident import CommandLevel
 from kyberbench.common.interfaces import KemCore
 from kyberbench.common.streams.blanking import connect_blanked
 
@@ -28,14 +28,17 @@ class CompactKem(KemCore):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         scheme = self.scheme
-        m.submodules.sequencer = sequencer = Sequencer(assemble(scheme))
+        level = CommandLevel(m, scheme, self.cmd, getattr(self, "level", None))
+        m.submodules.sequencer = sequencer = Sequencer(scheme, level)
         m.submodules.splitter = splitter = WordSplitter()
         m.submodules.joiner = joiner = WordJoiner()
         m.submodules.mover = mover = Mover(Layout(scheme))
         m.submodules.sponge = sponge = SlicedSponge()
-        m.submodules.decoder = decoder = SerialDecoder({scheme.eta1, scheme.eta2})
+        etas = {eta for each in scheme.members for eta in (each.eta1, each.eta2)}
+        m.submodules.decoder = decoder = SerialDecoder(etas)
         m.submodules.encoder = encoder = SerialEncoder()
         m.submodules.arithmetic = arithmetic = Arithmetic(slots=VECTOR + scheme.k)
+        self.resident_key = level.resident_key(sequencer.resident, mover.store)
         for source, sink in [
             (wiring.flipped(self.cmd), sequencer.cmd),
             (sequencer.status, wiring.flipped(self.status)),

@@ -29,6 +29,7 @@ class Mover(wiring.Component):
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
+        self.store = memory(NIBBLE_BITS, layout.words * LANE_NIBBLES, "block")
         nibbles = stream.Signature(NIBBLE_BITS)
         super().__init__(
             {
@@ -50,7 +51,7 @@ class Mover(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         instruction = self.instruction
-        m.submodules.store = store = memory(NIBBLE_BITS, self.layout.words * LANE_NIBBLES, "block")
+        m.submodules.store = store = self.store
         write, read = store.write_port(), store.read_port()
         source, sink = _flags(m, instruction.source), _flags(m, instruction.sink)
         sources = [

@@ -17,6 +17,7 @@ from kyberbench.archs.compact.instructions import (
 from kyberbench.archs.compact.state import NIBBLE_BITS
 from kyberbench.common.front_end.algorithms import KemAlgorithm
 from kyberbench.common.front_end.layout import Region
+from kyberbench.common.front_end.resident import program_order
 from kyberbench.common.interfaces import Command
 from kyberbench.common.keccak.functions import Function
 from kyberbench.common.params import WORD_BYTES, N, Q, Scheme
@@ -42,6 +43,9 @@ class Instruction:
         return self.source is Source.ARITHMETIC and self.sink is Sink.ARITHMETIC
 
 
+END = Instruction(Source.STORE, Sink.STATUS)
+
+
 class CompactProgram(KemAlgorithm):
     """The `instructions` of one command. Comments give the lines of FIPS 203's algorithms."""
 
@@ -51,7 +55,7 @@ class CompactProgram(KemAlgorithm):
     def __init__(self, scheme: Scheme, command: Command) -> None:
         self.instructions: list[Instruction] = []
         super().__init__(scheme, command)
-        self.instructions.append(Instruction(Source.STORE, Sink.STATUS))
+        self.instructions.append(END)
 
     def generate(self) -> None:
         k, noise = self.scheme.k, operations.noise(self.scheme.eta1)
@@ -196,9 +200,10 @@ def assemble(scheme: Scheme) -> Rom:
             index = indices.setdefault(instruction.operation.as_bits(), len(indices))
         return int(INSTRUCTION.const({**vars(instruction), "operation": index}).as_bits())
 
-    for command in Command:
-        program = [encoded(each) for each in CompactProgram(scheme, command).instructions]
+    for each in program_order(scheme):
+        program = list(map(encoded, CompactProgram(*each).instructions if each else [END]))
         if words[-len(program) :] != program:
             words += program
         entries.append(len(words) - len(program))
+    assert len(indices) <= 1 << INSTRUCTION["operation"].width
     return Rom(words, entries, list(indices))

@@ -7,8 +7,10 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from kyberbench.archs.compact.instructions import INSTRUCTION, OPERATION, Sink, Source
-from kyberbench.archs.compact.program import Rom
+from kyberbench.archs.compact.program import assemble
+from kyberbench.common.front_end.resident import CommandLevel
 from kyberbench.common.interfaces import Command, Status
+from kyberbench.common.params import Scheme
 from kyberbench.common.streams.pipeline import delay, register, select
 from kyberbench.common.streams.rom import block_rom, rom
 
@@ -27,8 +29,9 @@ class Sequencer(wiring.Component):
     Latency: five cycles between instructions.
     """
 
-    def __init__(self, program: Rom) -> None:
-        self.program = program
+    def __init__(self, scheme: Scheme, level: CommandLevel) -> None:
+        self.program, self._level = assemble(scheme), level
+        self.resident = Signal(name="resident")
         super().__init__(
             {
                 "cmd": In(stream.Signature(Command)),
@@ -52,8 +55,8 @@ class Sequencer(wiring.Component):
         fetch, sink = words.read_port(), self.instruction.sink
         operation = rom(m, self.instruction.operation, self.program.operations, OPERATION.size)
         command = register(m, self.cmd.payload, name="command", enable=self.cmd.ready)
-        needs_resident, resident = command == Command.DECAPS_RESIDENT, Signal()
-        failure = Mux(needs_resident, Status.NO_KEY, Status.BAD_KEY)
+        needs_resident, resident = command == Command.DECAPS_RESIDENT, self.resident
+        failure = self._level.failure(needs_resident)
         m.d.comb += [
             self.instruction.eq(register(m, fetch.data, name="instruction")),
             self.operation.eq(register(m, operation, name="operation")),
@@ -74,9 +77,9 @@ class Sequencer(wiring.Component):
             with m.State("start"):
                 m.d.comb += fetches.eq(1)
                 m.d.sync += [
-                    fetch.addr.eq(select(command.as_value(), self.program.entries)),
+                    fetch.addr.eq(select(self._level.program(command), self.program.entries)),
                     self.rejected.eq(0),
-                    self.failed.eq(needs_resident & ~resident),
+                    self.failed.eq(self._level.fails_at_once(needs_resident, resident)),
                 ]
                 m.next = "fetch"
             with m.State("fetch"):

@@ -4,6 +4,7 @@ from kyberbench.archs.keccak_bound.kem import KeccakBoundKem
 from kyberbench.archs.keccak_bound.multiplier import KeccakBoundMultiplier
 from kyberbench.archs.keccak_bound.twin import TwinSpongeKem
 from kyberbench.common.design import Design
+from kyberbench.common.ip.builds import ip_builds
 
 KECCAK_BOUND = Design(
     name="keccak-bound",
@@ -11,6 +12,7 @@ KECCAK_BOUND = Design(
     origin="kyberbench",
     multiplier=KeccakBoundMultiplier,
     kem=KeccakBoundKem,
+    any_level=True,
 )
 TWIN_SPONGE = Design(
     name="twin-sponge",
@@ -18,3 +20,4 @@ TWIN_SPONGE = Design(
     origin="kyberbench",
     kem=TwinSpongeKem,
 )
+AXI4_LITE, WISHBONE, AXI4_STREAM = ip_builds(KECCAK_BOUND)

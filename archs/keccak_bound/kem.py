@@ -7,6 +7,7 @@ i -> store -- c, m ------------^   |        |    ^-------------------'  ^ |
 o <---' '--------- encoders <------+--------+-----------------------------'
 """
 
+from functools import partial
 from typing import Any
 
 from amaranth.hdl import Module
@@ -41,7 +42,8 @@ class KeccakBoundKem(KemCore):
             ports=datapath.key_readers,
             blanks_output=True,
         )
-        front_end.run(datapath.units, lambda command: KeccakBoundProgram(scheme, command, ideas))
+        front_end.run(datapath.units, partial(KeccakBoundProgram, ideas=ideas))
+        self.resident_key = front_end.resident_key
         datapath.connect(front_end, self.activity)
         datapath.samplers[0].take_from(m, front_end.squeezed, front_end.stop)
         wiring.connect(m, datapath.encoded[0], front_end.writer.encoder)

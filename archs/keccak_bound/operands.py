@@ -10,6 +10,7 @@ from typing import Any
 from amaranth.hdl import Assert, Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import ceil_log2
 
 from kyberbench.archs.keccak_bound.layout import KeccakBoundLayout
 from kyberbench.archs.keccak_bound.memories import READ_LATENCY, fetch_from_banks, port
@@ -20,7 +21,7 @@ from kyberbench.common.codec.decoder import Decoder, FieldKind, Format, noise
 from kyberbench.common.codec.packing import Unpacker
 from kyberbench.common.control.passes import count_words
 from kyberbench.common.control.sequencer import step_signature
-from kyberbench.common.front_end.layout import Layout, Region
+from kyberbench.common.front_end.layout import Layout, Region, encoded_widths
 from kyberbench.common.front_end.store import write_signature
 from kyberbench.common.interfaces import coefficients
 from kyberbench.common.params import WORD_BITS, N, Q, Scheme
@@ -41,8 +42,11 @@ def half_words(bits: int) -> int:
 
 def operand_formats(scheme: Scheme) -> list[Format]:
     """The formats of noise, u and v. v is negated, as decryption only needs -v."""
-    ciphertext = Format(FieldKind.COMPRESSED, scheme.du), Format(FieldKind.NEGATED, scheme.dv)
-    return list(dict.fromkeys([noise(scheme.eta1), noise(scheme.eta2), *ciphertext]))
+    formats = []
+    for each in scheme.family.members:
+        formats += [noise(each.eta1), noise(each.eta2)]
+        formats += [Format(FieldKind.COMPRESSED, each.du), Format(FieldKind.NEGATED, each.dv)]
+    return list(dict.fromkeys(formats))
 
 
 def noise_region(nonce: int, bits: int) -> Region:
@@ -51,7 +55,7 @@ def noise_region(nonce: int, bits: int) -> Region:
 
 def ciphertext_copy(layout: Layout, region: Region) -> Region:
     """Where the operand memory keeps its copy of a region of the ciphertext."""
-    return Region(region.base - layout.c[0].base, region.words, region.bits)
+    return Region(region.base - Layout(layout.scheme.family).c[0].base, region.words, region.bits)
 
 
 class Operands(wiring.Component):
@@ -88,7 +92,8 @@ class Operands(wiring.Component):
             segment,
         )
         fields = {"first": range(OPERAND_WORDS * segment.count), "format": range(len(self.formats))}
-        step = data.StructLayout({**fields, "addend": 1, "message": 1, "width": 2})
+        width = ceil_log2(len(encoded_widths(scheme)))
+        step = data.StructLayout({**fields, "addend": 1, "message": 1, "width": width})
         words = stream.Signature(coefficients(LANES), always_ready=True)
         super().__init__(
             {
@@ -99,7 +104,7 @@ class Operands(wiring.Component):
                 "forward": Out(words),
                 "reads_addend": In(1),
                 "addend": Out(words),
-                "width": Out(2),
+                "width": Out(width),
             }
         )
 

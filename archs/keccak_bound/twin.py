@@ -1,5 +1,6 @@
 """The twin-sponge KEM: keccak-bound's datapath twice, each copy on half of every polynomial."""
 
+from functools import partial
 from typing import Any
 
 from amaranth.hdl import Module
@@ -74,7 +75,7 @@ class TwinSpongeKem(KemCore):
         for segment, reader in enumerate(datapath.key_readers):
             front_end.add_store(f"keys{segment}", [reader])
         units = {SECOND_HASHER: second_hasher, **datapath.units}
-        front_end.run(units, lambda command: TwinSpongeProgram(scheme, command, IDEAS))
+        front_end.run(units, partial(TwinSpongeProgram, ideas=IDEAS))
         datapath.connect(front_end, self.activity)
         hash_behind_writer(m, front_end)
 

@@ -5,6 +5,7 @@ from typing import Any
 from amaranth.hdl import Const, Module, Mux, Signal
 
 from kyberbench.archs.keccak_bound.operands import half_words
+from kyberbench.archs.keccak_bound.results import compressed_widths
 from kyberbench.common.front_end.algorithms import G, H, J
 from kyberbench.common.front_end.core import FrontEnd
 from kyberbench.common.front_end.layout import Layout
@@ -20,8 +21,7 @@ class HalvesWriter(Writer):
     """
 
     def __init__(self, layout: Layout) -> None:
-        compressed = layout.u[0], layout.v, layout.message
-        self._distances = [1, *(half_words(region.bits) for region in compressed)]
+        self._distances = [1, *map(half_words, compressed_widths(layout.scheme))]
         self.arrives = Signal()
         super().__init__(layout)
 

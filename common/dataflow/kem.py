@@ -13,7 +13,8 @@ from kyberbench.common.dataflow.products import Products
 from kyberbench.common.dataflow.program import DataflowProgram, Role, StageConfig
 from kyberbench.common.dataflow.stage import TransformStage
 from kyberbench.common.front_end.core import FrontEnd
-from kyberbench.common.front_end.program import encoded_widths, sampled_formats, stored_formats
+from kyberbench.common.front_end.layout import encoded_widths
+from kyberbench.common.front_end.program import sampled_formats, stored_formats
 from kyberbench.common.interfaces import KemCore
 from kyberbench.common.params import N, Scheme
 from kyberbench.common.pipelined.parts import Pointwise, Transform
@@ -69,7 +70,7 @@ class DataflowKem(KemCore):
         units = {"sampler": sampler, "decoder": decoder, "products": products, "adder": adder}
         front_end.run(
             units | {f"stage{n}": stage for n, stage in enumerate(stages)},
-            lambda command: DataflowProgram(scheme, command, configs),
+            lambda scheme, command: DataflowProgram(scheme, command, configs),
         )
 
         consumers = {

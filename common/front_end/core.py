@@ -10,6 +10,7 @@ from kyberbench.common.control.sequencer import run_units
 from kyberbench.common.front_end.layout import Layout
 from kyberbench.common.front_end.program import KemProgram
 from kyberbench.common.front_end.readers import Fetcher, Hasher
+from kyberbench.common.front_end.resident import CommandLevel, program_order
 from kyberbench.common.front_end.store import Store
 from kyberbench.common.front_end.writer import Writer
 from kyberbench.common.interfaces import Command, KemCore, Status
@@ -58,7 +59,7 @@ class FrontEnd:
             self.add_store("hashed", [self.hasher.store])
         else:
             ports = [*ports, self.hasher.store]
-        self.add_store("store", [self.writer.read, *ports, self.fetcher.store])
+        self._store = self.add_store("store", [self.writer.read, *ports, self.fetcher.store])
 
         wiring.connect(m, self.hasher.o, sponge.i)
         wiring.connect(m, wiring.flipped(core.i), self.writer.host)
@@ -73,22 +74,29 @@ class FrontEnd:
         # Decryption is waiting for c and s, while the hashes beside it are not needed until later.
         m.d.sync += self.hasher.yields.eq(self.decapsulates & self.fetcher.store.request)
 
-    def add_store(self, name: str, readers: Sequence[Any]) -> None:
+    def add_store(self, name: str, readers: Sequence[Any]) -> Store:
         """Builds a copy of the store for `readers`, of which the first has the highest priority."""
         m = self._m
         m.submodules[name] = store = Store(self.at.words, len(readers), self._style)
         for reader, port in zip(readers, store.readers, strict=True):
             wiring.connect(m, reader, port)
         wiring.connect(m, self.writer.write, store.write)
+        return store
 
-    def run(self, units: Mapping[str, Any], program: Callable[[Command], KemProgram]) -> None:
+    def run(
+        self, units: Mapping[str, Any], program: Callable[[Scheme, Command], KemProgram]
+    ) -> None:
         """Runs each command's program on these units and the arithmetic's."""
         m, core, command = self._m, self._core, self.command
         start, resident, rejected, failed = (
             Signal(name=name) for name in ("start", "resident", "rejected", "failed")
         )
         units = {"hasher": self.hasher, "fetcher": self.fetcher, "writer": self.writer, **units}
-        ended = run_units(m, units, [program(each).plan() for each in Command], start, command)
+        level = CommandLevel(m, core.scheme, core.cmd, getattr(core, "level", None))
+        plans = [program(*each).plan() if each else {} for each in program_order(core.scheme)]
+        ended = run_units(m, units, plans, start, level.program(command))
+        if self._store.block:
+            self.resident_key = level.resident_key(resident, self._store.block)
 
         bad_key = self.writer.digest_differs | (self.unreduced & (command == Command.ENCAPS))
         with m.If(bad_key & core.scheme.fips):
@@ -96,7 +104,7 @@ class FrontEnd:
         with m.If(self.writer.encoding_differs):
             m.d.sync += rejected.eq(1)
         needs_resident = command == Command.DECAPS_RESIDENT
-        failure = Mux(needs_resident, Status.NO_KEY, Status.BAD_KEY)
+        failure = level.failure(needs_resident)
         m.d.comb += [
             self.hasher.rejected.eq(rejected),
             self.fetcher.rejected.eq(rejected),
@@ -113,7 +121,10 @@ class FrontEnd:
                     m.next = "start"
             with m.State("start"):
                 m.d.comb += start.eq(1)
-                m.d.sync += [rejected.eq(0), failed.eq(needs_resident & ~resident)]
+                m.d.sync += [
+                    rejected.eq(0),
+                    failed.eq(level.fails_at_once(needs_resident, resident)),
+                ]
                 m.next = "run"
             with m.State("run"):
                 with m.If(settled & self._drained):

@@ -18,18 +18,29 @@ class Region:
         return self.base + self.words
 
 
+def encoded_widths(scheme: Scheme) -> list[int]:
+    """Each size of coefficient that the core encodes: of keys, u, v and the message."""
+    members = scheme.family.members
+    compressed = *(each.du for each in members), *(each.dv for each in members)
+    return [COEFF_BITS, *dict.fromkeys(compressed), 1]
+
+
 class Layout:
     """The store's memory map, with the names of FIPS 203.
 
     Each polynomial has its own region, so that it can be used as soon as it has arrived.
     `random_seed` is d in key generation, and the seed of the message in round-3 encapsulation.
+    In a core for several parameter sets, dk and c end at the same addresses for each of them, so
+    that every seed has one place.
     """
 
     def __init__(self, scheme: Scheme) -> None:
-        self.words = 0
+        self.scheme, largest = scheme, scheme.family
+        self.words = (largest.dk_bytes - scheme.dk_bytes) // WORD_BYTES
         self.s = [self._polynomial(COEFF_BITS) for _ in range(scheme.k)]
         self.t = [self._polynomial(COEFF_BITS) for _ in range(scheme.k)]
         self.rho, self.ek_hash, self.z = self._seed(), self._seed(), self._seed()
+        self.words += (largest.ct_bytes - scheme.ct_bytes) // WORD_BYTES
         self.u = [self._polynomial(scheme.du) for _ in range(scheme.k)]
         self.v = self._polynomial(scheme.dv)
         self.message = self._polynomial(1)

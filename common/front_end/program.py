@@ -7,19 +7,15 @@ from kyberbench.common.codec.decoder import MESSAGE, PLAIN, UNIFORM, FieldKind, 
 from kyberbench.common.control.planner import Programs, plan
 from kyberbench.common.control.tasks import Step, Task
 from kyberbench.common.front_end.algorithms import KemAlgorithm
-from kyberbench.common.front_end.layout import Region
+from kyberbench.common.front_end.layout import Region, encoded_widths
 from kyberbench.common.front_end.walk import span
 from kyberbench.common.interfaces import Command
 from kyberbench.common.keccak.functions import RATE_WORDS, UNBOUNDED, Function
 from kyberbench.common.keccak.permutation import ROUNDS
-from kyberbench.common.params import COEFF_BITS, WORD_BYTES, Scheme, poly_bytes
+from kyberbench.common.params import WORD_BYTES, Scheme, poly_bytes
 
 # Words of SHAKE128 that a uniform polynomial needs on average.
 _UNIFORM_WORDS = 60
-
-
-def encoded_widths(scheme: Scheme) -> list[int]:
-    return [COEFF_BITS, scheme.du, scheme.dv, 1]
 
 
 def sampled_formats(scheme: Scheme) -> list[Format]:

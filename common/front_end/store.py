@@ -32,7 +32,8 @@ class Store(wiring.Component):
     """A RAM with one write port and one read port, which the first requester in `readers` gets."""
 
     def __init__(self, words: int, readers: int, style: Style) -> None:
-        self.words, self.style = words, style
+        self.words = words
+        self.block = memory(WORD_BITS, words, "block") if style == "block" else None
         super().__init__(
             {
                 "write": In(write_signature(words)),
@@ -45,7 +46,9 @@ class Store(wiring.Component):
         address = self.readers[-1].addr
         for reader in reversed(self.readers[:-1]):
             address = Mux(reader.request, reader.addr, address)
-        fetched = (self._block if self.style == "block" else self._distributed)(m, address)
+        fetched = (
+            self._block(m, self.block, address) if self.block else self._distributed(m, address)
+        )
         for n, reader in enumerate(self.readers):
             m.d.comb += [
                 reader.granted.eq(~Cat(other.request for other in self.readers[:n]).any()),
@@ -53,8 +56,8 @@ class Store(wiring.Component):
             ]
         return m
 
-    def _block(self, m: Module, address: Any) -> Any:
-        m.submodules.words = words = memory(WORD_BITS, self.words, "block")
+    def _block(self, m: Module, words: Any, address: Any) -> Any:
+        m.submodules.words = words
         write, read = words.write_port(), words.read_port()
         m.d.comb += [
             read.addr.eq(address),

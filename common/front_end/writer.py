@@ -5,9 +5,10 @@ from typing import Any
 from amaranth.hdl import Assert, Cat, Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import ceil_log2
 
 from kyberbench.common.control.sequencer import step_signature
-from kyberbench.common.front_end.layout import Layout
+from kyberbench.common.front_end.layout import Layout, encoded_widths
 from kyberbench.common.front_end.store import READ_LATENCY, read_signature, write_signature
 from kyberbench.common.front_end.walk import span_layout, walk
 from kyberbench.common.params import WORD_BITS
@@ -29,7 +30,8 @@ class Writer(wiring.Component):
     settle = READ_LATENCY + 2
 
     def __init__(self, layout: Layout) -> None:
-        fields = {"host": 1, "digest": 1, "encoder": 1, "width": 2, "compare": 1}
+        width = ceil_log2(len(encoded_widths(layout.scheme)))
+        fields = {"host": 1, "digest": 1, "encoder": 1, "width": width, "compare": 1}
         step = data.StructLayout({**span_layout(layout.words), **fields})
         super().__init__(
             {
@@ -38,7 +40,7 @@ class Writer(wiring.Component):
                 "digest": In(stream.Signature(WORD_BITS)),
                 "encoder": In(stream.Signature(WORD_BITS, always_ready=True)),
                 "awaits_encoder": Out(1),
-                "width": Out(2),
+                "width": Out(width),
                 "write": Out(write_signature(layout.words)),
                 "read": Out(read_signature(layout.words)),
                 "digest_differs": Out(1),

@@ -10,7 +10,7 @@ from kyberbench.common.codec.decoder import Decoder
 from kyberbench.common.codec.encoder import Encoder
 from kyberbench.common.codec.wide_decoder import WideDecoder
 from kyberbench.common.front_end.core import FrontEnd
-from kyberbench.common.front_end.program import encoded_widths
+from kyberbench.common.front_end.layout import encoded_widths
 from kyberbench.common.interfaces import InPlaceMultiplier, KemCore, Operation
 from kyberbench.common.keccak.buffered import BufferedSponge
 from kyberbench.common.keccak.counting import CountingSponge
@@ -85,7 +85,7 @@ class SequencedKem(KemCore):
         m.submodules.encoder = encoder = Encoder(codec_lanes, encoded_widths(self.scheme))
         front_end.run(
             {"operands": operands, "loader": loader, "unloader": unloader, **engines},
-            lambda command: SequencedProgram(self.scheme, command, spec),
+            lambda scheme, command: SequencedProgram(scheme, command, spec),
         )
 
         wiring.connect(m, front_end.fetcher.decoder, operands.stored)

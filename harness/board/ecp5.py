@@ -6,8 +6,8 @@ import sys
 from typing import Any
 
 from kyberbench.boards.pll import ECP5_PLL, MHZ
+from kyberbench.common.amaranth_internals import nextpnr_part_options
 from kyberbench.harness.board.family import BITSTREAM, NAME, Family
-from kyberbench.harness.designs.amaranth_internals import nextpnr_part_options
 from kyberbench.harness.designs.rtl import START_AT_ZERO, has_hdl
 from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.model.files import write_tool_input

@@ -13,6 +13,7 @@ from kyberbench.harness.board.session import VIRTUAL_RECORDS, BoardSession
 from kyberbench.harness.cli.options import FOLDER, Megahertz, timeout_option
 from kyberbench.harness.designs.registry import resolve_one_design
 from kyberbench.harness.model.board_records import VIRTUAL, BoardRecord, write_board_record
+from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.names import find_scheme
 from kyberbench.harness.model.points import Workload
 from kyberbench.harness.vectors.kat import RECORDS as KAT_RECORDS
@@ -43,6 +44,8 @@ def core_options(command: Callable[..., None]) -> Any:
 
 
 def workload_of(design: str, scheme: str) -> Workload:
+    if find_scheme(scheme).has_levels:
+        raise InputError(f"the board link has no `level`, so give one parameter set, not {scheme}")
     return Workload(resolve_one_design(design), find_scheme(scheme).name)
 
 

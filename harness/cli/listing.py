@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import click
 
-from kyberbench.common.params import SCHEMES
+from kyberbench.common.params import ML_KEM_ANY, SCHEMES
 from kyberbench.common.signatures import SIGNATURE_SCHEMES
 from kyberbench.harness.board.registry import board_names, find_board
 from kyberbench.harness.designs.registry import (
@@ -48,6 +48,7 @@ def listing(files: tuple[str, ...]) -> None:
         "Designs": described(design_names(), describe_design),
         "Schemes": {
             **{name: "FIPS 203" if each.fips else "round 3" for name, each in SCHEMES.items()},
+            ML_KEM_ANY.name: "FIPS 203, all three parameter sets in one core",
             **dict.fromkeys(SIGNATURE_SCHEMES, "signatures"),
         },
         "Targets": described(target_names(), lambda name: find_target(name).summary),

@@ -1,6 +1,6 @@
 """`kyberbench verify`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import click
@@ -40,10 +40,10 @@ from kyberbench.harness.vectors.signature_files import (
     matching_signature_cases,
 )
 from kyberbench.harness.verify.failure import GateFailure
-from kyberbench.harness.verify.files import check_cases, matching_cases, within_abilities
+from kyberbench.harness.verify.files import cases_by_level, check_cases, within_abilities
 from kyberbench.harness.verify.kem import simulate_kem
 from kyberbench.harness.verify.levels import check_workload
-from kyberbench.harness.verify.script import Abilities
+from kyberbench.harness.verify.script import Abilities, at_each_level
 from kyberbench.harness.verify.signature import check_steps, supported
 
 
@@ -87,11 +87,11 @@ def verify(
     if waveform:
         _check_waveform(waveform)
     scheme = None if scheme is None else scheme_name(scheme)
-    signing, selections = SIGNATURE_SCHEMES.get(scheme or ""), []
+    signing, selections, by_level = SIGNATURE_SCHEMES.get(scheme or ""), [], {}
     if signing and vectors:
         selections = matching_signature_cases(vectors, signing)
     elif scheme and vectors:
-        selections = matching_cases(vectors, find_scheme(scheme))
+        by_level = cases_by_level(vectors, find_scheme(scheme))
     workload = Workload(resolve_one_design(design), scheme)
     try:
         with design_errors(f"{workload} does not build", but=(GateFailure, BrokenPipeError)):
@@ -99,7 +99,7 @@ def verify(
             if signing and vectors:
                 summary = _run_signatures(gateware, signing, selections, timeout, waveform)
             elif vectors:
-                summary = _run_vectors(gateware, selections, timeout, waveform)
+                summary = _run_vectors(gateware, by_level, timeout, waveform)
             else:
                 evidence = check_workload(gateware, workload, timeout=timeout, waveform=waveform)
                 summary = _show(evidence)
@@ -150,7 +150,10 @@ def _show(found: KemEvidence | MultiplierEvidence | SignatureEvidence) -> str:
         line = "Cycles ({}): NTT {}, inverse {}, pointwise {}, product {}; NTT latency {}"
         click.echo(line.format(found.kind, *(each or "-" for each in (*counts, found.ntt_latency))))
         return f"{found.cases} operations{caveat}"
-    for command, cycles in found.cycles.items():
+    for name, own in (getattr(found, "levels", None) or {}).items():
+        means = ", ".join(f"{command} {cycles.mean:.1f}" for command, cycles in own.items())
+        click.echo(f"{name:16}{means} cycles")
+    for command, cycles in () if getattr(found, "levels", None) else found.cycles.items():
         line = f"{command:16}{cycles.mean:10.1f} cycles ({cycles.min} to {cycles.max})"
         alone = (getattr(found, "core_cycles", None) or {}).get(command)
         click.echo(f"{line} with I/O; {alone.mean:.1f} without" if alone else line)
@@ -162,16 +165,18 @@ def _show(found: KemEvidence | MultiplierEvidence | SignatureEvidence) -> str:
 
 
 def _run_vectors(
-    core: KemCore, selections: Sequence[Selection], timeout: int, waveform: Path | None
+    core: KemCore, by_level: Mapping[str, Sequence[Selection]], timeout: int, waveform: Path | None
 ) -> str:
-    for selection in selections:
-        within_abilities(selection, core.scheme, Abilities.of(core))
+    for name, own in by_level.items():
+        for selection in own:
+            within_abilities(selection, find_scheme(name), Abilities.of(core))
+    selections = [selection for own in by_level.values() for selection in own]
     if not any(case.steps for selection in selections for case in selection.cases):
         raise InputError("every case in the vectors needs what the core has declared that it lacks")
-    simulator = simulate_kem(core, Deadline(timeout))
-    for selection in selections:
-        check_cases(simulator, selection.cases, waveform)
-        click.echo(f"{selection.source}: {selection.summary(core.scheme)}")
+    for simulator in at_each_level(simulate_kem(core, Deadline(timeout))):
+        for selection in by_level.get(simulator.scheme.name, ()):
+            check_cases(simulator, selection.cases, waveform)
+            click.echo(f"{selection.source}: {selection.summary(simulator.scheme)}")
     return _totals(selections)
 
 

@@ -8,7 +8,13 @@ from typing import Any, Self, get_args
 
 from kyberbench.common.interfaces import KemCore, Multiplier
 from kyberbench.common.signatures import SignatureCore
-from kyberbench.harness.designs.registry import design_source, find_design, load_design_file
+from kyberbench.harness.designs.ip import DrivenIp
+from kyberbench.harness.designs.registry import (
+    check_scheme,
+    design_source,
+    find_design,
+    load_design_file,
+)
 from kyberbench.harness.designs.rtl import START_AT_ZERO
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.names import find_scheme
@@ -43,15 +49,18 @@ class Core:
         """Fresh gateware, which can be elaborated once."""
         if self.source and design_source(self.design) != self.source:
             load_design_file(self.source, self.design)
-        builder = getattr(find_design(self.design), self.level)
+        design = find_design(self.design)
+        builder = getattr(design, self.level)
         if not builder:
             raise InputError(f"design {self.design!r} has no {self.level}")
+        if self.scheme:
+            check_scheme(self.design, self.scheme)
         built = builder(find_scheme(self.scheme)) if self.scheme else builder()
         if not isinstance(built, _BASES[self.level]) and not has_driver(built):
             base = " or ".join(each.__name__ for each in _BASES[self.level])
             kind = type(built).__name__
             raise InputError(f"design {self.design!r}: {self.level}: derive {kind} from {base}")
-        return built
+        return DrivenIp(built, design.bus) if design.bus and self.level == "kem" else built
 
     def __str__(self) -> str:
         return f"{self.design} {self.scheme or self.level}"

@@ -21,8 +21,7 @@ from kyberbench.harness.designs.schema import (
 )
 from kyberbench.harness.designs.signals import Signals
 from kyberbench.harness.designs.sources import Sources
-from kyberbench.harness.drivers.base import Driver, KemDriver, MultiplierDriver, record_driver
-from kyberbench.harness.drivers.pins import Pins
+from kyberbench.harness.drivers.base import Driver, KemDriver, MultiplierDriver, record_for_scheme
 from kyberbench.harness.drivers.program import Program
 from kyberbench.harness.model.errors import InputError, not_in_design
 
@@ -90,11 +89,8 @@ class DrivenCore(wiring.Component):
                     ".driver", f"{file} has no `{method}`: add it, or declare {advice}"
                 )
         try:
-            driver = driver_class()
-            vars(driver).update(
-                pins=Pins(self.inputs, self.outputs), scheme=getattr(self, "scheme", None)
-            )
-            return record_driver(driver, self.driver_methods)
+            scheme = getattr(self, "scheme", None)
+            return record_for_scheme(driver_class, self, scheme, self.driver_methods)
         except Exception as error:  # It is the user's code.
             raise FieldError(".driver", describe(error)) from error
 

@@ -12,7 +12,7 @@ from amaranth.hdl import Fragment, Module
 from kyberbench.common.adapters import kem_around
 from kyberbench.common.design import Design
 from kyberbench.common.interfaces import InPlaceMultiplier, KemCore, StreamingMultiplier
-from kyberbench.common.params import COEFF_BITS, SCHEMES, Scheme
+from kyberbench.common.params import COEFF_BITS, ML_KEM_ANY, Scheme
 from kyberbench.harness.designs.driven import DrivenKem, DrivenMultiplier
 from kyberbench.harness.designs.hdl import HdlModule, read_hdl
 from kyberbench.harness.designs.port_map import connect, wire_memories
@@ -30,6 +30,7 @@ from kyberbench.harness.designs.schema import (
 from kyberbench.harness.designs.signals import signals_of
 from kyberbench.harness.designs.sources import Sources
 from kyberbench.harness.model.errors import InputError
+from kyberbench.harness.model.names import KEM_SCHEMES
 
 
 class _Wrapped:
@@ -104,6 +105,7 @@ def load_manifest(path: Path) -> Design:
         area_note=manifest.area_note,
         multiplier=multiplier,
         kem=kem,
+        any_level=ML_KEM_ANY.name in getattr(manifest.kem, "schemes", ()),
     )
 
 
@@ -124,7 +126,7 @@ def _kem(path: Path, sources: Sources, table: KemCoreTable) -> Callable[[Scheme]
             module = read_hdl(sources, table.top, table.parameters | table.schemes[scheme.name])
             return _checked(partial(_GATEWARE[type(table)], table, module, sources, scheme))
 
-    builder(SCHEMES[next(iter(table.schemes))])
+    builder(KEM_SCHEMES[next(iter(table.schemes))])
     return lambda scheme: builder(scheme)()
 
 

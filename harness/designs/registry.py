@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kyberbench.common.design import Design
+from kyberbench.common.params import ML_KEM_ANY
 from kyberbench.harness.designs.python_file import NEIGHBOURS, describe, load_python
 from kyberbench.harness.model.errors import InputError, unknown_name
 from kyberbench.harness.model.names import natural_key
@@ -140,6 +141,14 @@ def levels_of(name: str) -> list[Level]:
     except InputError:
         return list(LEVELS)
     return [level for level in LEVELS if getattr(design, level)]
+
+
+def check_scheme(name: str, scheme: str) -> None:
+    """Raises `InputError` if the design loads, but has no core for all levels, as `scheme` asks."""
+    loaded = those_that_load([name], find_design) if scheme == ML_KEM_ANY.name else {}
+    if loaded and not loaded[name].any_level:
+        able = ", ".join(each.name for each in designs().values() if each.any_level)
+        raise InputError(f"design {name!r} has one parameter set a core; for {scheme}, try {able}")
 
 
 def provenance(name: str) -> dict[str, Any]:

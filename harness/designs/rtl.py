@@ -13,7 +13,7 @@ from amaranth.back import rtlil as rtlil_backend
 from amaranth.hdl import Signal, Value
 from amaranth.lib import wiring
 
-from kyberbench.harness.designs.amaranth_internals import INPUT, OUTPUT
+from kyberbench.common.amaranth_internals import INPUT, OUTPUT
 from kyberbench.harness.model.files import write_tool_input
 from kyberbench.harness.tools.yowasp import run_yosys
 

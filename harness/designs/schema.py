@@ -19,7 +19,7 @@ from pydantic import (
 
 from kyberbench.common.design import Origin, check_name
 from kyberbench.common.interfaces import NATURAL_ORDER, Convention, Operation
-from kyberbench.common.params import COEFF_BITS, SCHEMES, N, Q
+from kyberbench.common.params import COEFF_BITS, N, Q
 from kyberbench.harness.designs.orders import ORDERS
 from kyberbench.harness.model import conformance
 from kyberbench.harness.model.conformance import (
@@ -32,6 +32,7 @@ from kyberbench.harness.model.conformance import (
 )
 from kyberbench.harness.model.errors import InputError, unknown_name
 from kyberbench.harness.model.files import read_text
+from kyberbench.harness.model.names import KEM_SCHEMES
 
 FORMAT = 1
 MAX_MANIFEST_BYTES = 256 * 1024
@@ -109,7 +110,9 @@ Identifier = Annotated[str, AfterValidator(_identifier)]
 VerilogValues = dict[Identifier, Annotated[int | str, PlainValidator(_setting)]]
 Connection = Annotated[str | int | dict[str, int], PlainValidator(_connection)]
 Paths = Annotated[list[Annotated[str, AfterValidator(_path)]], Field(max_length=MAX_FILES)]
-SchemeName = Annotated[str, AfterValidator(lambda name: one_of("scheme", name.lower(), SCHEMES))]
+SchemeName = Annotated[
+    str, AfterValidator(lambda name: one_of("scheme", name.lower(), KEM_SCHEMES))
+]
 
 
 def _names_from(kind: str, known: Collection[str]) -> AfterValidator:

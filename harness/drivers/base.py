@@ -23,7 +23,10 @@ class Driver:
 
 
 class KemDriver(Driver):
-    """Define the commands that the core has. `scheme` has the sizes, such as `ek_bytes`."""
+    """Define the commands that the core has. `scheme` has the sizes, such as `ek_bytes`.
+
+    For `ml-kem-any`, a driver is made for each parameter set, and `scheme.level` says which.
+    """
 
     scheme: Scheme
 
@@ -55,6 +58,26 @@ class MultiplierDriver(Driver):
 
     def pwm(self, a: list[Data], b: list[Data]) -> list[Data]:
         raise NotImplementedError
+
+
+def at_level(command: str, level: int) -> str:
+    """The name of a command's program, in a core for several parameter sets."""
+    return f"{command} at level {level}"
+
+
+def record_for_scheme(
+    make: Callable[[], Driver], core: Any, scheme: Scheme | None, commands: list[str]
+) -> dict[str, Program]:
+    """Records a new driver for each parameter set of `scheme`, which is None for a multiplier."""
+    programs = {}
+    for member in scheme.members if scheme else [None]:
+        driver = make()
+        vars(driver).update(pins=Pins(core.inputs, core.outputs), scheme=member)
+        for name, program in record_driver(driver, commands).items():
+            if member and member.family.has_levels and name != SETUP:
+                name = at_level(name, member.level)
+            programs[name] = program
+    return programs
 
 
 def record_driver(driver: Driver, commands: Iterable[str]) -> dict[str, Program]:

@@ -13,6 +13,8 @@ from kyberbench.harness.model.implementation import Count, Model
 # Records name it. Raise it when the way of counting changes, so that their figures can be told
 # apart. The cache doesn't need it, since its keys follow the gate's code.
 GATE_VERSION = 1
+# The parameter set whose figures stand for a core that runs all three.
+HEADLINE_LEVEL = "ml-kem-768"
 
 Kind = Literal["in-place", "streaming", "driver"]
 
@@ -60,6 +62,9 @@ class KemEvidence(Declarations):
     `checks` has the cases of each check that passed. A core with a driver has no `activity` or
     `timeline`, but may have `core_cycles`: those from start to done or, if it has a
     `busy_output`, those in which that is high.
+
+    A core for several parameter sets has the cycles of each in `levels`. Its counts of cases are
+    sums over them, and the rest is that of `HEADLINE_LEVEL`.
     """
 
     kat_cases: Count
@@ -70,6 +75,12 @@ class KemEvidence(Declarations):
     timeline: dict[str, dict[str, str]]
     core_cycles: dict[str, Cycles] | None = None
     busy_output: str | None = None
+    levels: dict[str, dict[str, Cycles]] | None = None
+
+    @property
+    def most_cycles(self) -> int:
+        tables = [self.cycles, *(self.levels or {}).values()]
+        return max(cycles.max for table in tables for cycles in table.values())
 
 
 class Distribution(Cycles):

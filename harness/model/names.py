@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from kyberbench.common.params import SCHEMES, Scheme
+from kyberbench.common.params import ML_KEM_ANY, SCHEMES, Scheme
 from kyberbench.common.signatures import SIGNATURE_SCHEMES
 from kyberbench.harness.model.errors import InputError, unknown_name
+
+KEM_SCHEMES = {**SCHEMES, ML_KEM_ANY.name: ML_KEM_ANY}
 
 
 def natural_key(name: str) -> list[str | int]:
@@ -20,14 +22,14 @@ def listed_first(name: str | None, known: Sequence[str | None]) -> tuple[int, st
 
 def scheme_name(name: str) -> str:
     """The proper name of a KEM or a signature scheme."""
-    if name.lower() not in (known := [*SCHEMES, *SIGNATURE_SCHEMES]):
+    if name.lower() not in (known := [*KEM_SCHEMES, *SIGNATURE_SCHEMES]):
         raise InputError(unknown_name("scheme", name, known))
     return name.lower()
 
 
 def find_scheme(name: str) -> Scheme:
-    if scheme_name(name) not in SCHEMES:
+    if scheme_name(name) not in KEM_SCHEMES:
         raise InputError(
-            f"{name} is a signature scheme, and this needs one of {', '.join(SCHEMES)}"
+            f"{name} is a signature scheme, and this needs one of {', '.join(KEM_SCHEMES)}"
         )
-    return SCHEMES[name.lower()]
+    return KEM_SCHEMES[name.lower()]

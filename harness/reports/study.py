@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from kyberbench.common.params import SCHEMES
 from kyberbench.common.signatures import SIGNATURE_SCHEMES
 from kyberbench.harness.model.board_records import BoardRecord
 from kyberbench.harness.model.conformance import deviations
 from kyberbench.harness.model.errors import InputError
+from kyberbench.harness.model.evidence import HEADLINE_LEVEL
 from kyberbench.harness.model.figures import (
     FIGURES,
     GE_A_MEMORY_BIT,
@@ -23,7 +23,7 @@ from kyberbench.harness.model.figures import (
     figures_of,
     is_taken,
 )
-from kyberbench.harness.model.names import listed_first, natural_key
+from kyberbench.harness.model.names import KEM_SCHEMES, listed_first, natural_key
 from kyberbench.harness.model.points import ASIC, TARGET_ORDER
 from kyberbench.harness.model.published import Published
 from kyberbench.harness.model.records import Record, record_path
@@ -153,6 +153,8 @@ class Study:
             remarks["Cycles"] = (
                 f"without I/O means while its output {record.kem.busy_output} is high"
             )
+        if record.kem and record.kem.levels:
+            remarks["Level"] = f"the cycles are those of {HEADLINE_LEVEL}"
         if record.target == ASIC and record.figures:
             remarks["Library"] = f"{record.part}; {_asic_limits(record)}"
             if record.point in self._other_library:
@@ -184,7 +186,7 @@ def with_derived(table: pd.DataFrame, weights: Weights) -> pd.DataFrame:
 
 
 def scheme_order(scheme: str | None) -> tuple[int, str]:
-    return listed_first(scheme, (None, *SCHEMES, *SIGNATURE_SCHEMES))
+    return listed_first(scheme, (None, *KEM_SCHEMES, *SIGNATURE_SCHEMES))
 
 
 def _order(record: Record) -> tuple[object, ...]:

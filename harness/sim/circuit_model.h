@@ -43,6 +43,8 @@ class Model {
     fclose(file);
   }
 
+  bool has_port(const char *name) const { return ports.count(name); }
+
   Port &port(const char *name) {
     const auto found = ports.find(name);
     if (found == ports.end()) stop("the netlist lacks a port");

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kyberbench.common.interfaces import Command, Status
 from kyberbench.harness.designs.driven import DrivenCore, DrivenKem
+from kyberbench.harness.drivers.base import at_level
 from kyberbench.harness.sim.builders import Builder, from_rtl
 from kyberbench.harness.sim.kem import Reply, Request
 from kyberbench.harness.sim.replay import Call, Host, Outcome
@@ -52,14 +53,14 @@ class DrivenKemSimulator(DrivenSimulator):
 
     def __init__(self, core: DrivenKem, deadline: Deadline, builder: Builder = from_rtl) -> None:
         super().__init__(core, deadline, builder)
-        self.scheme = core.scheme
+        self.scheme, self._has_levels = core.scheme, core.scheme.has_levels
 
     def run(self, requests: Sequence[Request]) -> list[Reply]:
-        calls = list(map(_call, requests))
+        calls = list(map(self._call, requests))
         return list(map(self._reply, calls, self.call(calls)))
 
     def write_waveform(self, requests: Sequence[Request], first: int, path: Path) -> None:
-        self.call(list(map(_call, requests[: first + 1])), path)
+        self.call(list(map(self._call, requests[: first + 1])), path)
 
     def _reply(self, call: Call, outcome: Outcome) -> Reply:
         size = self.core.programs[call.command].answer_width // 8 * (outcome.status is Status.OK)
@@ -69,11 +70,10 @@ class DrivenKemSimulator(DrivenSimulator):
             outcome.status, output, outcome.cycles, busy, (), outcome.fault, outcome.core_cycles
         )
 
-
-def _call(request: Request) -> Call:
-    pacing = request.pacing
-    words = chain.from_iterable(zip_longest(pacing.i, pacing.o, fillvalue=0))
-    inputs = int.from_bytes(request.data, "little")
-    return Call(
-        Command(request.command).name.lower(), inputs, list(words), pacing.reset_at, pacing.cmd
-    )
+    def _call(self, request: Request) -> Call:
+        pacing, name = request.pacing, Command(request.command).name.lower()
+        if self._has_levels:
+            name = at_level(name, request.level)
+        words = chain.from_iterable(zip_longest(pacing.i, pacing.o, fillvalue=0))
+        inputs = int.from_bytes(request.data, "little")
+        return Call(name, inputs, list(words), pacing.reset_at, pacing.cmd)

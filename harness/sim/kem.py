@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kyberbench.common.interfaces import ACTIVITY, Command, KemCore, Status
+from kyberbench.common.interfaces import ACTIVITY, Command, KemCore, LevelStatus, Status
 from kyberbench.common.params import WORD_BYTES, Scheme
 from kyberbench.harness.sim.builders import STREAM_HOST, Builder, from_rtl
 from kyberbench.harness.sim.program import Program
@@ -16,6 +16,7 @@ from kyberbench.harness.tools.process import Deadline
 UNITS = (*ACTIVITY.members, "io")
 HANG_CYCLES = 1_000_000  # A core that makes no transfer for this long has hung.
 _NEVER = 2**64 - 1
+_STATUSES: list[Any] = [*Status, *LevelStatus]
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Request:
     data: bytes
     pacing: Pacing = Pacing()
     profile: bool = False
+    level: int = 0
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ class HostProgram:
             pacing = request.pacing
             reset_at = _NEVER if pacing.reset_at is None else pacing.reset_at
             code = request.command if isinstance(request.command, int) else request.command.value
-            words += [code, pacing.eager, request.profile, index >= record_from]
+            words += [code, request.level, pacing.eager, request.profile, index >= record_from]
             words += [reset_at, pacing.cmd, pacing.status]
             data = struct.unpack(f"<{len(request.data) // WORD_BYTES}Q", request.data)
             for values in (data, pacing.i, pacing.o):
@@ -111,7 +113,7 @@ class HostProgram:
         if number := raw["assertion"]:
             raw["fault"] += f": {self._program.assertions[number - 1].strip()}"
         return Reply(
-            status=None if raw["status"] < 0 else Status(raw["status"]),
+            status=None if raw["status"] < 0 else _STATUSES[raw["status"]],
             output=output,
             cycles=raw["cycles"],
             busy=dict(zip(UNITS, raw["busy"], strict=True)),

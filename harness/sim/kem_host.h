@@ -16,7 +16,7 @@ namespace kem_host {
 
 struct Inputs {
   bool rst, cmd_valid, i_valid, o_ready, status_ready;
-  uint64_t cmd, i;
+  uint64_t cmd, level, i;
 };
 
 struct Outputs {
@@ -25,7 +25,7 @@ struct Outputs {
   uint32_t broken_assertion = 0;
 };
 
-constexpr uint64_t NEVER = ~uint64_t(0);
+constexpr uint64_t NEVER = ~uint64_t(0), NO_LEVEL = 3;
 constexpr unsigned UNITS = 4, IO_UNIT = 3;  // the core's three activity bits, then I/O
 constexpr size_t MOST_WORDS = 4096;         // more than any command writes
 constexpr unsigned FINAL_IDLE = 64;         // cycles in which a stray word would still be seen
@@ -33,7 +33,7 @@ constexpr unsigned FINAL_IDLE = 64;         // cycles in which a stray word woul
 using Words = std::vector<uint64_t>;
 
 struct Command {
-  uint64_t code, eager, profile, record, reset_at, cmd_pause, status_pause;
+  uint64_t code, level, eager, profile, record, reset_at, cmd_pause, status_pause;
   Words input, i_pauses, o_pauses;
 
   uint64_t offered = NEVER, accepted = NEVER, cycles = 0, status = NEVER;
@@ -64,8 +64,8 @@ class Host {
  public:
   explicit Host(FILE *job) : hang_cycles(read_word(job)), commands(read_word(job)) {
     for (Command &c : commands) {
-      for (uint64_t *field : {&c.code, &c.eager, &c.profile, &c.record, &c.reset_at, &c.cmd_pause,
-                              &c.status_pause})
+      for (uint64_t *field : {&c.code, &c.level, &c.eager, &c.profile, &c.record, &c.reset_at,
+                              &c.cmd_pause, &c.status_pause})
         *field = read_word(job);
       for (Words *list : {&c.input, &c.i_pauses, &c.o_pauses}) *list = read_words(job);
     }
@@ -76,10 +76,10 @@ class Host {
 
   Inputs drive() {
     noise = noise * 6364136223846793005u + 1442695040888963407u;
-    Inputs in = {false, false, false, true, true, noise >> 62, noise ^ (noise >> 32)};
+    Inputs in = {false, false, false, true, true, noise >> 62, noise >> 60 & 3, noise ^ (noise >> 32)};
     if (may_offer(accepted) && cmd_waited++ >= commands[accepted].cmd_pause) {
       Command &c = commands[accepted];
-      in.cmd_valid = true, in.cmd = c.code;
+      in.cmd_valid = true, in.cmd = c.code, in.level = c.level;
       if (c.offered == NEVER) c.offered = now;
     }
     if (may_offer(fed) && word < commands[fed].input.size() &&
@@ -168,7 +168,8 @@ class Host {
       if (answered == accepted) return fail_last("a status came that no command asked for, against rule K4");
       if (answered == fed) return fail("status came before the last input word was read, against rule K4");
       if (o_waited) return fail("status came before the last output word was taken, against rule K4");
-      if (out.status == 3) return fail("status is 3, which has no meaning");
+      if (out.status == 3 && commands[answered].level != NO_LEVEL)
+        return fail("status is 3, which has no meaning but for the level 3");
       Command &c = commands[answered++];
       c.status = out.status, c.cycles = now - c.accepted;
     }

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from kyberbench.harness.designs.registry import levels_of, resolve_designs
+from kyberbench.harness.designs.registry import check_scheme, levels_of, resolve_designs
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.names import scheme_name
 from kyberbench.harness.model.points import ASIC, LEVELS, VIVADO, Level, Point, Workload, level_of
@@ -156,6 +156,8 @@ def _points(sweep: Sweep, offered: Callable[[str], list[Level]]) -> Iterator[Poi
             raise InputError(f"design {design!r} has no {' or '.join(sweep.levels or ())}")
         if signs and "signature" not in offered(design):
             raise InputError(f"design {design!r} has no signature core")
+        for scheme in sweep.schemes if "kem" in levels else ():
+            check_scheme(design, scheme)
         workloads = [Workload(design)] if "multiplier" in levels else []
         workloads += [Workload(design, each) for each in sweep.schemes if level_of(each) in levels]
         yield from (Point(workload, target) for workload in workloads for target in sweep.targets)

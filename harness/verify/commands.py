@@ -11,6 +11,7 @@ from typing import Any
 from kyberbench.common.interfaces import Command, InPlaceMultiplier, Operation
 from kyberbench.common.signatures import SIGNATURE_SCHEMES
 from kyberbench.harness.designs.driven import DrivenMultiplier
+from kyberbench.harness.model.evidence import HEADLINE_LEVEL
 from kyberbench.harness.model.points import Workload
 from kyberbench.harness.sim.builders import Builder
 from kyberbench.harness.sim.circuit import SwitchingMeter
@@ -21,7 +22,7 @@ from kyberbench.harness.vectors.kat import known_answers
 from kyberbench.harness.verify.driven_multiplier import repeat_driven
 from kyberbench.harness.verify.in_place import repeat_in_place
 from kyberbench.harness.verify.kem import simulate_kem
-from kyberbench.harness.verify.script import Abilities, Trial, play
+from kyberbench.harness.verify.script import Abilities, Trial, at_each_level, play
 from kyberbench.harness.verify.signature import check_steps, supported
 from kyberbench.harness.verify.signature_cases import TIMED, Cases
 from kyberbench.harness.verify.streaming import repeat_streaming
@@ -76,8 +77,9 @@ def _runs(
 
 def _kem_runs(core: Any, deadline: Deadline, builder: Builder) -> Iterator[tuple[str, Run, Run]]:
     """Each follows a command that leaves the key of the first record resident, if any does."""
-    program, abilities = simulate_kem(core, deadline, builder), Abilities.of(core)
-    first, second = (abilities.runnable(kat.steps()) for kat in known_answers(core.scheme)[:2])
+    views = {v.scheme.name: v for v in at_each_level(simulate_kem(core, deadline, builder))}
+    program, abilities = views.get(core.scheme.name) or views[HEADLINE_LEVEL], Abilities.of(core)
+    first, second = (abilities.runnable(kat.steps()) for kat in known_answers(program.scheme)[:2])
     before = Trial(next((s for s in first if s.command is not Command.ENCAPS), first[0]))
     without = partial(play, program, [before])
     for own, other in zip(first, second, strict=True):

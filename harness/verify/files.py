@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kyberbench.common.interfaces import Command
-from kyberbench.common.params import SEED_BYTES, Scheme
+from kyberbench.common.params import SCHEMES, SEED_BYTES, Scheme
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.vectors.cases import Case, Selection
 from kyberbench.harness.vectors.files import other_standard, select
@@ -16,10 +16,22 @@ from kyberbench.harness.verify.script import Abilities, AnyKemProgram, StepFailu
 CASES_A_RUN = 20
 
 
+def cases_by_level(paths: Sequence[Path], scheme: Scheme) -> dict[str, list[Selection]]:
+    """`matching_cases` of each parameter set of the scheme, by its name, if the files have any."""
+    members = [SCHEMES[each.name] for each in scheme.members]
+    found = {each.name: select(paths, each) for each in members} if scheme.has_levels else {}
+    runnable = {name: own for name, own in found.items() if _has_steps(own)}
+    return runnable or {members[0].name: matching_cases(paths, members[0])}
+
+
+def _has_steps(selections: Sequence[Selection]) -> bool:
+    return any(case.steps for selection in selections for case in selection.cases)
+
+
 def matching_cases(paths: Sequence[Path], scheme: Scheme) -> list[Selection]:
     """The selection from each file. Raises `InputError` unless the core gets something to do."""
     selections = select(paths, scheme)
-    if any(case.steps for selection in selections for case in selection.cases):
+    if _has_steps(selections):
         return selections
     if any(selection.cases or selection.incomplete for selection in selections):
         raise InputError(f"no case for {scheme.name} has a key of the right length to run")

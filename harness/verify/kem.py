@@ -12,13 +12,20 @@ from kyberbench.common.interfaces import Command, KemCore
 from kyberbench.common.params import SEED_BYTES, Scheme
 from kyberbench.harness.designs.core import has_driver
 from kyberbench.harness.model.conformance import FEATURES, KEM_CHECKS, KEM_COMMANDS, KNOWN_ANSWERS
-from kyberbench.harness.model.evidence import Activity, Cycles, KemEvidence, run_lengths
+from kyberbench.harness.model.evidence import (
+    HEADLINE_LEVEL,
+    Activity,
+    Cycles,
+    KemEvidence,
+    run_lengths,
+)
 from kyberbench.harness.sim.builders import Builder, from_rtl
 from kyberbench.harness.sim.driven import DrivenKemSimulator
 from kyberbench.harness.sim.kem import UNITS, KemProgram, KemSimulator, Reply
 from kyberbench.harness.tools.process import Deadline
 from kyberbench.harness.vectors.hashing import ROUNDS, permutations
 from kyberbench.harness.vectors.kat import DIGESTS, KnownAnswer, known_answers
+from kyberbench.harness.verify.any_level import mixed_levels
 from kyberbench.harness.verify.failure import GateFailure
 from kyberbench.harness.verify.kem_cases import CHECKS, netlist_cases
 from kyberbench.harness.verify.script import (
@@ -27,6 +34,7 @@ from kyberbench.harness.verify.script import (
     Script,
     StepFailure,
     Trial,
+    at_each_level,
     play,
 )
 from kyberbench.harness.verify.tally import Tally
@@ -41,7 +49,40 @@ _log = logging.getLogger(__name__)
 def check_kem(core: KemCore, *, timeout: float, waveform: Path | None = None) -> KemEvidence:
     """Raises `GateFailure` at the first wrong case, after writing its `waveform` if asked to."""
     abilities = Abilities.of(core)
-    return check_program(simulate_kem(core, Deadline(timeout)), waveform, abilities)
+    check = _check_levels if core.scheme.has_levels else check_program
+    return check(simulate_kem(core, Deadline(timeout)), waveform, abilities)
+
+
+def _check_levels(
+    program: AnyKemProgram, waveform: Path | None, abilities: Abilities
+) -> KemEvidence:
+    """The whole gate at each level, and then commands of all levels in turn."""
+    found = {}
+    for view in at_each_level(program):
+        try:
+            found[view.scheme.name] = check_program(view, waveform, abilities)
+        except GateFailure as failure:
+            failure.args = (f"at {view.scheme.name}: {failure}",)
+            raise
+    failed = sorted({name for each in found.values() for name in each.failed_checks or ()})
+    tally = Tally(())
+    tally.passed = {
+        name: sum(each.checks.get(name, 0) for each in found.values())
+        for name in found[HEADLINE_LEVEL].checks
+        if name not in failed
+    }
+    trials = mixed_levels(program.scheme, abilities, has_streams=isinstance(program, KemProgram))
+    with tally.required("mixed_levels"):
+        play(program, trials, waveform)
+    return found[HEADLINE_LEVEL].model_copy(
+        update={
+            "kat_cases": sum(each.kat_cases for each in found.values()),
+            "checks": tally.passed | {"mixed_levels": len(trials)},
+            "failed_checks": failed or None,
+            "needs_zero": program.noise.needs_zero,
+            "levels": {name: each.cycles for name, each in found.items()},
+        }
+    )
 
 
 def simulate_kem(core: Any, deadline: Deadline, builder: Builder = from_rtl) -> AnyKemProgram:
@@ -50,14 +91,13 @@ def simulate_kem(core: Any, deadline: Deadline, builder: Builder = from_rtl) -> 
 
 def sample_kem(core: Any, evidence: KemEvidence, deadline: Deadline, builder: Builder) -> int:
     """Runs a few commands of a core that has passed the gate, and gives their number."""
-    program, longest = (
-        simulate_kem(core, deadline, builder),
-        max(c.max for c in evidence.cycles.values()),
-    )
+    program, longest, count = simulate_kem(core, deadline, builder), evidence.most_cycles, 0
     program.expect_at_most(2 * longest + 1000)
-    script = Script(core.scheme, dict.fromkeys(Command, longest), Abilities.of(core))
-    netlist_cases(script, known_answers(core.scheme)[0])
-    return len(play(program, script.trials))
+    for view in at_each_level(program):
+        script = Script(view.scheme, dict.fromkeys(Command, longest), Abilities.of(core))
+        netlist_cases(script, known_answers(view.scheme)[0])
+        count += len(play(view, script.trials))
+    return count
 
 
 def check_program(

@@ -1,13 +1,14 @@
 """Commands for one power-up of a core, and the check of its replies."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from kyberbench.common.interfaces import Command, Status
-from kyberbench.common.params import Scheme
+from kyberbench.common.params import SCHEMES, Scheme
 from kyberbench.harness.model.conformance import KEM_CHECKS, KEM_COMMANDS, declared, features_of
 from kyberbench.harness.sim.driven import DrivenKemSimulator
 from kyberbench.harness.sim.kem import KemProgram, KemSimulator, Pacing, Reply, Request
@@ -22,15 +23,24 @@ AnyKemProgram = KemProgram | DrivenKemSimulator
 
 @dataclass(frozen=True)
 class Trial:
-    """A step, how the host paces it, and the cycles that it must take if that matters."""
+    """A step, how the host paces it, and the cycles that it must take if that matters.
+
+    Without a `level`, it has that of the program's scheme.
+    """
 
     step: Step
     pacing: Pacing = NO_STALLS
     cycles: int | None = None
     profile: bool = False
     needs: frozenset[str] = frozenset()
+    level: int | None = None
+
+    def request(self, scheme: Scheme) -> Request:
+        level = scheme.level if self.level is None else self.level
+        return Request(self.step.command, self.step.data, self.pacing, self.profile, level)
 
     def problem(self, scheme: Scheme, reply: Reply) -> str | None:
+        scheme = next((each for each in scheme.members if each.level == self.level), scheme)
         if wrong := reply.fault or self.step.mismatch(scheme, reply.status, reply.output):
             return wrong
         if self.cycles not in (None, reply.timed_cycles):
@@ -135,6 +145,14 @@ class Script:
         return step.expected
 
 
+def at_each_level(program: AnyKemProgram) -> Iterator[AnyKemProgram]:
+    """The program as one for each of the parameter sets that its core runs."""
+    for member in program.scheme.members:
+        view = copy(program)
+        view.scheme = SCHEMES[member.name] if program.scheme.has_levels else member
+        yield view
+
+
 def play(
     program: AnyKemProgram, trials: Sequence[Trial], waveform: Path | None = None
 ) -> list[Reply]:
@@ -143,7 +161,7 @@ def play(
 
 
 def _play(program: AnyKemProgram, trials: Sequence[Trial], waveform: Path | None) -> list[Reply]:
-    requests = [Request(t.step.command, t.step.data, t.pacing, t.profile) for t in trials]
+    requests = [trial.request(program.scheme) for trial in trials]
     replies = program.run(requests)
     for index, (trial, reply) in enumerate(zip(trials, replies, strict=False)):
         if problem := trial.problem(program.scheme, reply):

@@ -1,0 +1,110 @@
+"""Erases every register and memory of any core, but for its resident key."""
+
+from collections.abc import Callable
+from typing import Any
+
+from amaranth.hdl import Fragment, Module, Mux, Signal
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from kyberbench.common.amaranth_internals import (
+    ElaboratedMemory,
+    add_reset,
+    fragments,
+    memories,
+    registers_copying,
+)
+from kyberbench.common.front_end.resident import ResidentKey
+from kyberbench.common.streams.pipeline import delay, register
+
+# The cycles in which the reset reaches the registers, and those in which an erased word reaches a
+# memory's output registers.
+_LEAD, _TAIL = 4, 3
+
+
+class Eraser(wiring.Component):
+    """Holds a component in reset between its commands, and overwrites each word of its memories.
+
+    Every register gets a reset, so what a memory's write port holds then is a constant. The port
+    only needs an address from here. The reset lasts until the next command, since an idle core
+    would go on reading the resident key into its pipelines.
+
+    `key` gives the component's `ResidentKey`, once that has been elaborated.
+
+    Ports:
+    - The component runs while `runs` is high, and `is_awake` says that its reset has ended.
+    - When `runs` falls, the erasure starts. `is_clean` rises at most `cycles` later.
+    - A pulse on `wipe`, like a reset, erases the key too. `runs` must be low from the next cycle.
+    """
+
+    runs: In(1)
+    wipe: In(1)
+    is_awake: Out(1)
+    is_clean: Out(1)
+    holds_key: Out(1)
+
+    def __init__(self, component: wiring.Component, key: Callable[[], ResidentKey]) -> None:
+        self._inner = Fragment.get(component, None)
+        self._key = key()
+        self._memories = list(memories(self._inner))
+        self._first_count = _LEAD + max(
+            each.contents.depth for each in self._memories if each.writes
+        )
+        self.cycles = self._first_count + _TAIL + 2
+        super().__init__()
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.erased = self._inner
+        count = Signal(range(self._first_count + 1), init=self._first_count)
+        counts, holds, forgets = (
+            Signal(name=name, init=1) for name in ("counts", "holds", "forgets")
+        )
+        m.d.sync += holds.eq(~self.runs)
+        with m.If(self.runs | self.wipe):
+            m.d.sync += [count.eq(count.init), counts.eq(1), forgets.eq(self.wipe)]
+        with m.Elif(counts):
+            m.d.sync += [count.eq(count - 1), counts.eq(count != 0)]
+        m.d.comb += [
+            self.is_awake.eq(delay(m, ~holds, 1, name="is_awake", reset=True)),
+            self.is_clean.eq(~counts & delay(m, ~counts, _TAIL, name="is_clean", reset=True)),
+            self.holds_key.eq(self._key.is_held),
+        ]
+
+        self._reset_registers(holds, forgets)
+        address = register(m, count, name="erased_address")
+        sweeps = delay(m, counts & ~self.runs, 1, name="sweeps", reset=True)
+        for memory in self._memories:
+            self._overwrite(m, memory, count, address, sweeps, holds)
+        return m
+
+    def _reset_registers(self, holds: Signal, forgets: Signal) -> None:
+        kept = {id(each) for each in (self._key.is_held, *self._key.registers)}
+        blocks = (each for each in self._memories if each.attrs.get("ram_style") == "block")
+        outputs = [port.data for each in blocks for port in each.reads]
+        for module in fragments(self._inner):
+            if "sync" not in module.statements:
+                continue
+            # These follow their memory. With a reset, they could not be the block RAM's own.
+            following = {id(x) for word in outputs for x in registers_copying(module, word)}
+            # Each module has its own copy of the reset, since one flip-flop can't drive them all.
+            held = Signal(name="held_in_reset", init=1, attrs={"keep": 1})
+            add_reset(module, held, lambda signal, spared=kept | following: id(signal) in spared)
+            add_reset(module, forgets, lambda signal: id(signal) not in kept)
+            module.add_statements("sync", held.eq(holds))
+
+    def _overwrite(
+        self, m: Module, memory: ElaboratedMemory, count: Any, address: Any, sweeps: Any, holds: Any
+    ) -> None:
+        """The count runs down, so a small memory is written again and again until the end."""
+        depth, key = memory.contents.depth, self._key
+        has_key = memory.contents is key.store.data
+        may_write: Any = 1
+        if memory.writes and (has_key or depth & depth - 1):
+            is_key = key.is_held & (count >= key.first) & (count < key.end) if has_key else 0
+            may_write = register(m, (count < depth) & (is_key == 0), name="may_write")
+        for port in memory.writes:
+            port.rewire(lambda en, at: (Mux(sweeps, may_write, en), Mux(sweeps, address, at)))
+        for port in memory.reads:
+            # The store's last word is no part of the key, and is the first to be erased.
+            port.rewire(lambda en, at: (en | holds, Mux(holds, depth - 1, at) if has_key else at))

@@ -1,0 +1,121 @@
+"""The registers and windows of the map, in front of a controller."""
+
+from typing import Any
+
+from amaranth.hdl import Cat, Const, Module, Signal
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
+
+from kyberbench.common.ip import registers as at
+from kyberbench.common.ip.controller import Controller
+from kyberbench.common.ip.registers import ADDRESS_BITS, BUS_BITS, Register
+from kyberbench.common.params import Scheme
+from kyberbench.common.streams.pipeline import one_of
+
+# As a bus sees them. An access takes the one cycle of `en`, in which `error` and `data` answer it.
+_ACCESS = {"en": Out(1), "addr": Out(ADDRESS_BITS), "lanes": Out(at.BUS_BYTES), "error": In(1)}
+READ = wiring.Signature({**_ACCESS, "data": In(BUS_BITS)})
+WRITE = wiring.Signature({**_ACCESS, "data": Out(BUS_BITS)})
+
+
+def version_word(scheme: Scheme, has_streams: bool) -> int:
+    return at.VERSION.word(
+        map=at.MAP_VERSION,
+        levels=sum(1 << each.level for each in scheme.members),
+        round3=not scheme.fips,
+        streams=has_streams,
+        identifier=at.IDENTIFIER,
+    )
+
+
+class RegisterFile(wiring.Component):
+    """Answers every access at once. One that it refuses changes nothing, and reads as zero.
+
+    It refuses an address that is not in the map or not a word's, an access to part of a word, an
+    access in the wrong direction, and whatever the controller is not ready for.
+    """
+
+    read: In(READ)
+    write: In(WRITE)
+    irq: Out(1)
+
+    def __init__(self, controller: Controller, scheme: Scheme, has_streams: bool) -> None:
+        self._controller, self._scheme, self._has_streams = controller, scheme, has_streams
+        super().__init__()
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        block, read, write = self._controller, self.read, self.write
+        status, pending, enabled = (
+            Signal(each.layout, name=each.name)
+            for each in (at.STATUS, at.INTERRUPT, at.INTERRUPT_ENABLE)
+        )
+        command, wipe = at.COMMAND.layout(write.data), at.WIPE.layout(write.data)
+        # The wipe has a register, since it reaches far. The block counts as busy in that cycle.
+        is_free = ~block.wipe
+        m.d.comb += [
+            status.busy.eq(block.busy | block.wipe),
+            status.output.eq(block.has_output & is_free),
+            status.key.eq(block.holds_key & is_free),
+            status.result.eq(block.result),
+            status.words.eq(block.words),
+        ]
+
+        values = {
+            at.VERSION: Const(version_word(self._scheme, self._has_streams)),
+            at.STATUS: status.as_value(),
+            at.INTERRUPT: pending.as_value(),
+            at.INTERRUPT_ENABLE: enabled.as_value(),
+            at.OUTPUT: block.o.payload,
+        }
+        reads = self._decode(m, read, "read", {at.OUTPUT: status.output})
+        m.d.comb += read.data.eq(one_of((chosen, values[each]) for each, chosen in reads.items()))
+
+        conditions = {
+            at.COMMAND: block.command.ready & is_free,
+            at.WIPE: wipe.all | ~status.busy,
+            at.INPUT: block.i.ready & is_free,
+        }
+        writes = self._decode(m, write, "write", conditions)
+        m.d.sync += block.wipe.eq(writes[at.WIPE] & wipe.all)
+        m.d.comb += [
+            block.command.valid.eq(writes[at.COMMAND]),
+            block.command.payload.operation.eq(command.operation),
+            block.command.payload.level.eq(command.level),
+            block.discard.eq(writes[at.WIPE] & wipe.windows),
+        ]
+        if not self._has_streams:
+            m.d.comb += [
+                block.i.valid.eq(writes[at.INPUT]),
+                block.i.payload.eq(write.data),
+                block.o.ready.eq(reads[at.OUTPUT]),
+            ]
+
+        refused = (read.en & read.error) | (write.en & write.error)
+        starts = block.command.valid | block.discard
+        events = {"done": block.done, "output": block.has_output, "refused": refused}
+        for field in at.EVENTS:
+            flag, written = pending[field.name], write.data[field.offset]
+            m.d.sync += flag.eq(events[field.name] | (flag & ~(writes[at.INTERRUPT] & written)))
+            with m.If(writes[at.INTERRUPT_ENABLE]):
+                m.d.sync += enabled[field.name].eq(written)
+        with m.If(starts | block.wipe):
+            m.d.sync += [pending.done.eq(0), pending.output.eq(0)]
+        m.d.comb += self.irq.eq((pending.as_value() & enabled.as_value()).any())
+        return m
+
+    def _decode(
+        self, m: Module, port: Any, access: str, conditions: dict[Register, Any]
+    ) -> dict[Register, Signal]:
+        """A flag for each register that allows this access, which is high if it takes place."""
+        is_word = port.lanes.all() & (port.addr[: exact_log2(at.BUS_BYTES)] == 0)
+        chosen = {}
+        for each in at.register_map(self._has_streams):
+            if access in each.access:
+                low = exact_log2(each.size)
+                chosen[each] = Signal(name=f"{access}s_{each.name}")
+                is_named = port.en & is_word & (port.addr[low:] == each.offset >> low)
+                m.d.comb += chosen[each].eq(is_named & conditions.get(each, 1))
+        m.d.comb += port.error.eq(~Cat(chosen.values()).any())
+        return chosen

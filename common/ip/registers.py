@@ -1,0 +1,145 @@
+"""The register map. The gateware, the C header, the testbench and the map's page follow from it."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from amaranth.lib import data
+
+from kyberbench.common.ip.operations import Operation, Result
+from kyberbench.common.params import LEVEL_BITS
+
+BUS_BITS = 32
+BUS_BYTES = BUS_BITS // 8
+ADDRESS_BITS = 14
+IDENTIFIER = int.from_bytes(b"KB")
+MAP_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Field:
+    """`values` is an enumeration that names the field's values."""
+
+    name: str
+    offset: int
+    bits: int
+    summary: str
+    values: Any = None
+
+    @property
+    def mask(self) -> int:
+        return (1 << self.bits) - 1 << self.offset
+
+
+@dataclass(frozen=True)
+class Register:
+    """A register or, with a larger `size`, a window. Its offset is a multiple of its size."""
+
+    name: str
+    offset: int
+    access: Literal["read", "write", "read, write"]
+    summary: str
+    fields: tuple[Field, ...] = ()
+    size: int = BUS_BYTES
+
+    @property
+    def is_window(self) -> bool:
+        return self.size > BUS_BYTES
+
+    @property
+    def layout(self) -> data.FlexibleLayout:
+        fields = {each.name: data.Field(each.bits, each.offset) for each in self.fields}
+        return data.FlexibleLayout(BUS_BITS, fields)
+
+    def field(self, name: str) -> Field:
+        return next(each for each in self.fields if each.name == name)
+
+    def word(self, **fields: int) -> int:
+        return int(self.layout.const(fields).as_bits())
+
+
+EVENTS = (
+    Field("done", 0, 1, "A command or a wipe has ended, and its secrets have been erased."),
+    Field("output", 1, 1, "There is output to take."),
+    Field("refused", 2, 1, "An access has had a bus error."),
+)
+
+VERSION = Register(
+    "version",
+    0x00,
+    "read",
+    "What the block was built for.",
+    (
+        Field("map", 0, 8, f"The version of this register map, which is {MAP_VERSION}."),
+        Field("levels", 8, 3, "Bit n is set if the block has level n."),
+        Field("round3", 11, 1, "The block runs round-3 Kyber, and not ML-KEM."),
+        Field("streams", 12, 1, "Data moves on streams, and the block has no windows."),
+        Field("identifier", 16, 16, f"Always 0x{IDENTIFIER:X}."),
+    ),
+)
+COMMAND = Register(
+    "command",
+    0x04,
+    "write",
+    "Starts a command, and clears the interrupts `done` and `output`."
+    " It is refused while the block is busy or has output.",
+    (
+        Field("operation", 0, 3, "What to do.", Operation),
+        Field("level", 4, LEVEL_BITS, "The parameter set: 0 for 512, 1 for 768, 2 for 1024."),
+    ),
+)
+STATUS = Register(
+    "status",
+    0x08,
+    "read",
+    "The block's state.",
+    (
+        Field("busy", 0, 1, "A command or an erasure is running."),
+        Field("output", 1, 1, "There is output to take."),
+        Field("key", 2, 1, "The block is not busy, and a key is resident."),
+        Field(
+            "result", 4, 3, "How the last command ended. It is 0 while the block is busy.", Result
+        ),
+        Field("words", 16, 11, "The words in a window, while the block is not busy."),
+    ),
+)
+INTERRUPT = Register(
+    "interrupt", 0x0C, "read, write", "What has happened. Write a 1 to clear a bit.", EVENTS
+)
+INTERRUPT_ENABLE = Register(
+    "interrupt_enable",
+    0x10,
+    "read, write",
+    "The output `irq` is high while a bit is set both here and in `interrupt`.",
+    EVENTS,
+)
+WIPE = Register(
+    "wipe",
+    0x14,
+    "write",
+    "Erases data, and clears the interrupts `done` and `output`.",
+    (
+        Field("all", 0, 1, "Stop any command, and erase everything. This is never refused."),
+        Field("windows", 1, 1, "Empty the windows, and keep the key. It is refused while busy."),
+    ),
+)
+OUTPUT = Register(
+    "output",
+    0x1000,
+    "read",
+    "A read at any of its addresses takes the next word of output, and erases it in the block."
+    " It is refused if there is none.",
+    size=0x1000,
+)
+INPUT = Register(
+    "input",
+    0x2000,
+    "write",
+    "A write to any of its addresses adds a word to the next command's input."
+    " It is refused while the block is busy, has output, or is full.",
+    size=0x2000,
+)
+
+
+def register_map(has_streams: bool) -> list[Register]:
+    windows = [] if has_streams else [OUTPUT, INPUT]
+    return [VERSION, COMMAND, STATUS, INTERRUPT, INTERRUPT_ENABLE, WIPE, *windows]

@@ -1,0 +1,41 @@
+"""The measured rows that an export's datasheet shows."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from kyberbench.common.ip.builds import ip_name
+from kyberbench.common.params import ML_KEM_ANY, Scheme
+from kyberbench.harness.model.points import SIM, Point
+from kyberbench.harness.model.records import (
+    RECORDS_FOLDER,
+    Record,
+    file_stem,
+    read_record,
+    read_records,
+)
+from kyberbench.harness.reports.sources import shipped_folders
+
+
+def datasheet_rows(design: str, bus: str, scheme: Scheme, results: Path | None) -> list[Record]:
+    """Those of the block and of its bare core. A row in `results` hides a shipped one.
+
+    If the block has no row for this scheme, its rows for all levels stand in.
+    """
+    block = ip_name(design, bus)
+    shipped = (
+        read_record(path)
+        for folder in shipped_folders()
+        for name in (block, design)
+        for path in sorted((folder / RECORDS_FOLDER).glob(f"{file_stem(name)}+*.json"))
+    )
+    by_point: dict[Point, Record] = {each.point: each for each in shipped}
+    by_point |= {each.point: each for each in (read_records(results) if results else ())}
+    records = by_point.values()
+    own = _rows(records, block, scheme) or _rows(records, block, ML_KEM_ANY)
+    return own + _rows(records, design, scheme)
+
+
+def _rows(records: Iterable[Record], design: str, scheme: Scheme) -> list[Record]:
+    """A row with cycles alone adds nothing to one with an area."""
+    chosen = [r for r in records if (r.design, r.scheme, r.status) == (design, scheme.name, "ok")]
+    return [each for each in chosen if each.area] or [r for r in chosen if r.target == SIM]

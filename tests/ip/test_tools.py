@@ -1,0 +1,71 @@
+"""The exported files in other people's tools."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+BUSES = ("axi4-lite", "wishbone", "axi4-stream")
+
+
+def fusesoc(run, folder, target):
+    program = str(Path(sys.executable).with_name("fusesoc"))
+    return run(folder, program, "--cores-root", ".", "run", "--target", target, "kem_ip")
+
+
+def test_verilator_has_no_warning(run, exported, build):
+    assert run(exported(build), "verilator", "--lint-only", "kem_ip.v") == ""
+
+
+def test_two_exports_stand_in_one_design_and_one_program(run, exported, export, tmp_path):
+    first = exported("compact ml-kem-512 axi4-lite")
+    second = export("compact ml-kem-768 wishbone", name="second")
+    sources = [first / "kem_ip.v", second / "second.v"]
+    names = [re.findall(r"^module (\S+?)\(", each.read_text(), re.MULTILINE) for each in sources]
+    assert len(names[0]) > 10 and not {*names[0]} & {*names[1]}
+    (tmp_path / "both.v").write_text("module both; kem_ip a(); second b(); endmodule")
+    run(tmp_path, "iverilog", "-g2005", "both.v", *sources)
+    (tmp_path / "main.c").write_text(
+        '#include "kem_ip.h"\n#include "second.h"\n'
+        "int main(void) { second_device none = {0}; return second_wipe(&none) + 1; }\n"
+    )
+    flags = ["-DSECOND_NO_CRYPTO_KEM", f"-I{first}", f"-I{second}"]
+    run(tmp_path, "cc", *flags, "main.c", first / "kem_ip.c", second / "second.c", "-o", "both")
+    run(tmp_path, str(tmp_path / "both"))
+
+
+def with_quick(quick):
+    builds = [
+        f"{design} ml-kem-512 {bus}" for design in ("keccak-bound", "compact") for bus in BUSES
+    ]
+    return [pytest.param(b, marks=() if b in quick else pytest.mark.slow) for b in builds]
+
+
+@pytest.mark.parametrize("chosen", with_quick(["keccak-bound ml-kem-512 axi4-stream"]))
+def test_fusesoc_runs_the_testbench_and_the_lint(run, exported, chosen):
+    run(folder := exported(chosen), "iverilog", "-V")
+    assert "\nPASS" in fusesoc(run, folder, "sim")
+    fusesoc(run, folder, "lint")
+
+
+def test_the_testbench_fails_on_a_wrong_answer(run, export):
+    folder = export("compact ml-kem-512 axi4-lite")
+    bench = folder / "kem_ip_tb.v"
+    bench.write_text(re.sub(r"(words\[8\] = )", r"\1~", bench.read_text()))  # A word of m.
+    run(folder, "iverilog", "kem_ip.v", "kem_ip_tb.v")
+    with pytest.raises(AssertionError, match="FAIL: wrong output"):
+        run(folder, "vvp", "-n", "a.out")
+
+
+@pytest.mark.parametrize("chosen", with_quick([f"keccak-bound ml-kem-512 {b}" for b in BUSES]))
+def test_cocotbs_bus_models_run_an_exchange(run, exported, chosen, tmp_path, monkeypatch):
+    from cocotb_tools.runner import get_results, get_runner
+
+    run(folder := exported(chosen), "iverilog", "-V")
+    monkeypatch.syspath_prepend(HERE)
+    runner, where = get_runner("icarus"), {"hdl_toplevel": "kem_ip", "build_dir": tmp_path}
+    runner.build(sources=[folder / "kem_ip.v"], timescale=("1ns", "1ps"), **where)
+    results = runner.test(test_module="bus_models", extra_env={"BUS": chosen.split()[-1]}, **where)
+    assert get_results(results) == (1, 0)
