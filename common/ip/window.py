@@ -24,7 +24,7 @@ class WindowBuffer(wiring.Component):
     """
 
     def __init__(self, depth: int) -> None:
-        self.depth = depth
+        self.depth, self.memory = depth, memory(BUS_BITS, depth, "block")
         super().__init__(
             {
                 "i": In(stream.Signature(BUS_BITS)),
@@ -37,7 +37,7 @@ class WindowBuffer(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.words = words = memory(BUS_BITS, self.depth, "block")
+        m.submodules.words = words = self.memory
         write, read = words.write_port(), words.read_port()
         stored, head = Signal.like(self.words, init=self.depth), Signal.like(read.addr)
         adds, fetches = self.i.valid & self.i.ready, self.releasing & read.en & (stored != 0)

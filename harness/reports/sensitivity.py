@@ -42,16 +42,22 @@ MEASURES = {
 
 
 def ranked(rows: Sequence[Row]) -> Iterator[Row]:
-    """Best first, with ties on one rank, and then the rows that don't compete."""
+    """Best first, with ties on one rank, and then the rows that don't compete.
+
+    Each has its ratio to the best other row, and to the best that is not kyberbench's own design.
+    """
     rows = sorted(rows, key=lambda row: (not row["_competes"], row["area_time"]))
     rivals = [row for row in rows if row["_competes"]]
     costs, ahead = [row["area_time"] for row in rivals], 0
     for row, cost in zip(rivals, costs, strict=True):
         while not isclose(costs[ahead], cost):
             ahead += 1
-        best = next((other for other in rivals if other is not row), None)
-        margin = {"rival": best["design"], "ratio": cost / best["area_time"]} if best else {}
-        stale = row["stale"] or (best and best["stale"])
+        others = [other for other in rivals if other is not row]
+        outside = [other for other in others if other["rtl"] != "kyberbench"]
+        margin, stale = {}, row["stale"]
+        for prefix, (best, *_) in ((p, x) for p, x in (("", others), ("outside_", outside)) if x):
+            margin |= {f"{prefix}rival": best["design"], f"{prefix}ratio": cost / best["area_time"]}
+            stale = stale or best["stale"]
         yield row | margin | {"rank": ahead + 1, "stale": stale}
     yield from rows[len(rivals) :]
 

@@ -9,7 +9,15 @@ import pandas as pd
 from kyberbench.harness.model.errors import InputError, unknown_name
 from kyberbench.harness.model.figures import Column
 from kyberbench.harness.model.points import LEVELS, Level
-from kyberbench.harness.reports import ablation, beside, fidelity, ranking, rows, sensitivity
+from kyberbench.harness.reports import (
+    ablation,
+    beside,
+    fidelity,
+    levels,
+    ranking,
+    rows,
+    sensitivity,
+)
 from kyberbench.harness.reports.columns import Row, filled, rows_of, table_of
 from kyberbench.harness.reports.conformance import conformance_rows
 from kyberbench.harness.reports.study import Study
@@ -56,8 +64,8 @@ class Table:
     def views(self, chosen: pd.DataFrame | None = None, columns: Sequence[str] = ()) -> list[View]:
         """Without details or empty columns, and with the status last, if any row has one."""
         views, found = [], self.rows if chosen is None else chosen
-        for levels in [("multiplier",), ("kem",)] if self.by_level else [LEVELS]:
-            part = found[found.level.isin(levels)]
+        for together in [("multiplier",), ("kem",)] if self.by_level else [LEVELS]:
+            part = found[found.level.isin(together)]
             hidden = {*self.details, "status", "stale"}
             shown = [*columns] or filled(part, (n for n in self.columns if n not in hidden))
             if "status" in self.columns and (part.status != "ok").any():
@@ -122,7 +130,9 @@ TABLES: dict[str, Callable[[Study], Table]] = {
     "sensitivity": _of_rows(
         "Area x time under each measure of area",
         sensitivity.sensitivity_rows,
-        "level scheme measure design area area_time rank rival ratio stale",
+        "level scheme measure design area area_time rank rival ratio stale"
+        " outside_rival outside_ratio",
+        details="outside_rival outside_ratio",
         note=lambda study: sensitivity.NOTE.format(weights=study.weights),
     ),
     "ablation": _of_rows(
@@ -132,6 +142,13 @@ TABLES: dict[str, Callable[[Study], Table]] = {
         f" target change ens_cycles {' '.join(ablation.RATIOS)} status stale",
         details="change ens_cycles",
         note=lambda study: ablation.NOTE.format(weights=study.weights),
+    ),
+    "levels": _of_rows(
+        "Each level of a core for all three",
+        levels.level_rows,
+        "design scheme target keygen_cycles encaps_cycles decaps_cycles decaps_resident_cycles"
+        " cycles_ratio lut lut_ratio stale",
+        note=lambda study: levels.NOTE,
     ),
     "fidelity": _of_rows(
         "Simulated cycles over the papers'",

@@ -36,6 +36,13 @@ def test_two_exports_stand_in_one_design_and_one_program(run, exported, export, 
     run(tmp_path, str(tmp_path / "both"))
 
 
+def test_the_guides_example_compiles(run, export):
+    folder = export("compact ml-kem-768 axi4-lite")
+    guide = (HERE.parents[1] / "docs/core-guide.md").read_text()
+    (folder / "example.c").write_text(re.search(r"```c\n(.*?)```", guide, re.DOTALL)[1])
+    assert run(folder, "cc", "-std=c99", "-Wall", "-Wextra", "-pedantic", "-c", "example.c") == ""
+
+
 def with_quick(quick):
     builds = [
         f"{design} ml-kem-512 {bus}" for design in ("keccak-bound", "compact") for bus in BUSES

@@ -23,7 +23,7 @@ for _ in range(int(sys.argv[2])):
 
 
 def first_of_each_architecture():
-    whole = [name for name, design in reversed(designs().items()) if not design.variant_of]
+    whole = [name for name, x in reversed(designs().items()) if not (x.variant_of or x.bus)]
     return sorted({name.rstrip("0123456789"): name for name in whole}.values())
 
 

@@ -48,6 +48,20 @@ def test_the_mixed_measure_joins_only_rows_of_the_same_rtl(two_designs, add, tab
     assert table("xc7-ens-mixed") == [("logic",)]
 
 
+def test_our_own_designs_are_no_outside_rivals(add, table):
+    for design, lut, origin in (
+        ("a", 2000, "kyberbench"),
+        ("b", 4000, "kyberbench"),
+        ("c", 8000, None),
+    ):
+        add(design, lut, origin=origin)
+    assert table("ecp5-lut", "rival", "outside_rival", "outside_ratio") == [
+        ("a", "b", "c", "0.25"),
+        ("b", "a", "c", "0.5"),
+        ("c", "a", "", ""),
+    ]
+
+
 def test_equal_designs_share_a_rank(add, table):
     for design, lut in (("a", 4000), ("b", 4000), ("c", 5000)):
         add(design, lut)
@@ -81,7 +95,7 @@ def test_latex_and_the_plot_show_every_measure(two_designs, with_pictures, cli):
 
 def test_the_readme_gives_our_lead_as_its_range():
     ratios = [
-        row["ratio"]
+        row["outside_ratio"]
         for row in sensitivity_rows(Study(read_records(ROOT / "results")))
         if (row["design"], row["scheme"]) == ("keccak-bound", "ml-kem-768")
     ]

@@ -1,0 +1,74 @@
+"""`kyberbench export --ip`. tests/ip runs what it writes."""
+
+from pathlib import Path
+
+import pytest
+
+from kyberbench.common.ip import registers as at
+from kyberbench.harness.designs.core import Core
+from kyberbench.harness.designs.rtl import emit, rtl_hash
+from kyberbench.harness.model.evidence import Cycles
+from kyberbench.harness.model.records import write_record
+from kyberbench.harness.sim.builders import from_rtl
+from kyberbench.harness.tools.process import Deadline
+from kyberbench.harness.verify.kem import sample_kem
+
+EXPORT = "export compact --scheme ML-KEM-512 --ip"
+
+
+def test_it_writes_the_files_with_the_row_of_this_very_rtl(cli, kem_record):
+    digest = rtl_hash(emit(Core("compact.wishbone", "kem", "ml-kem-512").build(), name="kem"))
+    area = {"lut": 1234, "ff": 1, "dsp": 1, "bram": 1}
+    row = {"design": "compact.wishbone", "scheme": "ml-kem-512", "rtl_hash": digest, "area": area}
+    write_record(Path("out"), kem_record(**row))
+    cli(f"{EXPORT} Wishbone --results out -o new/ip")
+    ends = ".c", ".core", ".h", ".v", "_datasheet.md", "_registers.md", "_tb.v"
+    assert sorted(path.name for path in Path("new/ip").iterdir()) == [f"kem_ip{x}" for x in ends]
+    lines = Path("new/ip/kem_ip_datasheet.md").read_text().splitlines()
+    assert any(
+        line.startswith("| IP | ml-kem-512 | yes |") and "| 1234 |" in line for line in lines
+    )
+    assert any(line.startswith("| bare core | ml-kem-512 | no |") for line in lines)
+    assert len(lines) < 60 and not any("No row has been measured" in line for line in lines)
+    header = Path("new/ip/kem_ip.h").read_text()
+    assert (
+        "#define KEM_IP_STATUS 0x0008u" in header and "KEM_IP_STATUS_RESULT 0x00000070u" in header
+    )
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("export mdc --scheme ml-kem-768 --ip wishbone -o ip", "choose from compact, keccak-bound"),
+        ("export compact --ip wishbone -o ip", "give --scheme"),
+        ("export compact --scheme falcon-512 --ip wishbone -o ip", "is a signature scheme"),
+        ("export compact --scheme ml-kem-768 --name x -o ip", "need --ip"),
+        ("export compact --scheme ml-kem-768 -o .", "is a directory"),
+        (f"{EXPORT} apb -o ip", "axi4-lite"),
+        (f"{EXPORT} wishbone -o taken", "is a file"),
+        (f"{EXPORT} wishbone --name ../x -o ip", "must be a letter"),
+        (f"{EXPORT} wishbone --name wire -o ip", "is a keyword"),
+        (f"{EXPORT} wishbone --results nowhere -o ip", "no records"),
+    ],
+)
+def test_bad_usage_is_refused_and_writes_nothing(cli, command, message):
+    Path("taken").write_text("mine")
+    assert message in cli(command, status=2).stderr
+    assert not Path("ip").exists() and Path("taken").read_text() == "mine"
+
+
+def test_no_two_registers_or_fields_overlap():
+    taken = set()
+    for register in at.register_map(has_streams=False):
+        addresses = range(register.offset, register.offset + register.size)
+        assert register.offset % register.size == 0 and taken.isdisjoint(addresses)
+        taken.update(addresses)
+        masks = [field.mask for field in register.fields]
+        assert sum(masks).bit_count() == sum(mask.bit_count() for mask in masks) <= at.BUS_BITS
+    assert max(taken) < 1 << at.ADDRESS_BITS
+
+
+def test_the_gates_driver_runs_each_command_through_the_bus(kem_record):
+    evidence = kem_record().kem.model_copy(update={"cycles": {"any": Cycles.of([200_000])}})
+    block = Core("compact.axi4-stream", "kem", "ml-kem-512").build()
+    assert sample_kem(block, evidence, Deadline(600), from_rtl) == 5
