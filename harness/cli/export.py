@@ -64,7 +64,7 @@ def export(
         raise click.UsageError(f"{scheme} is not a signature scheme")
     with design_errors(f"{workload} does not build"):
         rtlil = emit(Core.of(workload).build(), name=workload.level)
-    verilog = to_verilog(rtlil)
+    verilog = to_verilog(rtlil, continuous=True)
     output.parent.mkdir(parents=True, exist_ok=True)
     # In place, since it may be a pipe, a device or a link.
     output.write_text(verilog, encoding="utf-8", newline="\n")

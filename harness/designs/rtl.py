@@ -22,7 +22,7 @@ HDL_PREFIX = "verilog."  # Starts the name of each module that was read from HDL
 VERILOG_SCRIPT = """\
 read_rtlil design.il
 delete t:$check
-proc -nomux -norom
+{}
 memory_collect
 write_verilog -norename design.v
 """
@@ -104,10 +104,16 @@ def rtl_hash(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def to_verilog(rtlil: str) -> str:
-    """Converts with the pinned Yosys, where Amaranth would look for another."""
+def to_verilog(rtlil: str, *, continuous: bool = False) -> str:
+    """Converts with the pinned Yosys, where Amaranth would look for another.
+
+    With `continuous`, all logic is in `assign` statements. In SystemVerilog, an `always @*` does
+    not run until an input leaves its initial value, and so a simulator shows X until then.
+    """
+    # A wide multiplexer would become a function, whose name Icarus takes for a system function's.
+    script = VERILOG_SCRIPT.format("proc -norom; pmuxtree" if continuous else "proc -nomux -norom")
     with TemporaryDirectory(prefix="kyberbench-") as scratch:
         folder = Path(scratch)
         write_tool_input(folder / "design.il", rtlil)
-        run_yosys(VERILOG_SCRIPT, cwd=folder, log="yosys.log", timeout=CONVERT_SECONDS)
+        run_yosys(script, cwd=folder, log="yosys.log", timeout=CONVERT_SECONDS)
         return (folder / "design.v").read_text(encoding="utf-8")

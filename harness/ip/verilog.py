@@ -23,5 +23,6 @@ def ip_verilog(ip: KemIp, name: str) -> tuple[str, str]:
         inner = f"_{digest[:8]}{found[2].replace('.', '__')}" if found[2] else ""
         return f"{found[1]} \\{name}{inner}"
 
+    text = _EMPTY_WIRE.sub("", to_verilog(_MODULE.sub(renamed, rtlil), continuous=True))
     off, on = ("".join(f"/* verilator lint_{to} {x} */\n" for x in _WAIVED) for to in ("off", "on"))
-    return off + _EMPTY_WIRE.sub("", to_verilog(_MODULE.sub(renamed, rtlil))) + on, digest
+    return off + text + on, digest
