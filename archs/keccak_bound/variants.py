@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from amaranth.hdl import Module, Value
+
 from kyberbench.archs.keccak_bound import KECCAK_BOUND
 from kyberbench.archs.keccak_bound.ideas import Ideas
 from kyberbench.archs.keccak_bound.kem import KeccakBoundKem
@@ -20,6 +22,16 @@ from kyberbench.common.keccak.counting import CountingSponge
 from kyberbench.common.keccak.sponge import Sponge
 from kyberbench.common.params import Scheme
 from kyberbench.common.pipelined.multipath import MultipathTransform
+from kyberbench.common.streams.pipeline import delay
+
+
+class _PipelinedDsp:
+    """A DSP as slow as the product in LUTs. A faster one leaves the transform no time to turn."""
+
+    latency = Ideas().product.latency
+
+    def multiply(self, m: Module, a: Value, b: Value) -> Value:
+        return Value.cast(delay(m, a * b, self.latency, name="product"))
 
 
 def _with(name: str, summary: str, ideas: Ideas) -> Design:
@@ -52,7 +64,7 @@ PLAIN_ORDER = _with(
     "plain-order", "hashes run in the standard's order", Ideas(overlaps_hashing=False)
 )
 UNCHAINED = _with("unchained", "each step waits for whole polynomials", Ideas(chains_steps=False))
-DSP = _with("dsp", "the multipliers are DSPs", Ideas(product=basecase.DSP))
+DSP = _with("dsp", "the multipliers are DSPs", Ideas(product=_PipelinedDsp()))
 DATAFLOW = KECCAK_BOUND.variant(
     "dataflow", "its sponge and arithmetic in the dataflow KEM", _dataflow_kem
 )
