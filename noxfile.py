@@ -112,6 +112,14 @@ def ip(session: nox.Session) -> None:
 
 
 @nox.session
+def leakage(session: nox.Session) -> None:
+    """Run the controls of the leakage test on `masked`; `-- -k unmasked` tests each other KEM."""
+    install_project(session, "test")
+    chosen = session.posargs or ["-k", "not unmasked"]
+    session.run("pytest", "-n", "2", "-m", "slow", "tests/harness/leakage", *chosen)
+
+
+@nox.session
 def stale(session: nox.Session) -> None:
     """Fail if a row of results/ has other RTL than today's, and is not marked stale."""
     install_project(session, "test")

@@ -1,13 +1,14 @@
 """The ports that the harness drives: one for KEM cores, two for multipliers."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from amaranth.hdl import Signal
 from amaranth.lib import data, enum, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.common.params import COEFF_BITS, LEVEL_BITS, WORD_BITS, N, Q, Scheme
+from kyberbench.common.params import COEFF_BITS, ENTROPY_BITS, LEVEL_BITS, WORD_BITS, N, Q, Scheme
 
 __all__ = [
     "Command",
@@ -56,10 +57,11 @@ def coefficients(lanes: int) -> data.ArrayLayout:
 class KemCore(wiring.Component):
     """A whole KEM for one scheme, behind the four streams that docs/ports.md describes.
 
-    For `ML_KEM_ANY` it also has the input `level`.
+    For `ML_KEM_ANY` it also has the input `level`, and with `has_entropy` the input `entropy`.
 
     `activity` is not a port. A core drives its bits high while that part works, and the
-    simulation reads them for the profile.
+    simulation reads them for the profile. Nor is `step`, which a core may set to a signal whose
+    values `step_names` describes, so that a leakage test can say what the core was doing.
 
     A KEM that is only wiring around a core for several schemes sets `shared_core` to that core.
     The targets then synthesise it once, and every scheme's row has its area.
@@ -70,6 +72,9 @@ class KemCore(wiring.Component):
     commands: Collection[str] = ("keygen", "encaps", "decaps")
     lacks: Collection[str] = ()
     shared_core: wiring.Component | None = None
+    has_entropy = False
+    step: Any = None
+    step_names: Sequence[str] = ()
 
     def __init__(self, scheme: Scheme) -> None:
         self.scheme = scheme
@@ -81,6 +86,7 @@ class KemCore(wiring.Component):
                 "o": Out(stream.Signature(WORD_BITS)),
                 "status": Out(stream.Signature(Status)),
                 **({"level": In(LEVEL_BITS)} if scheme.has_levels else {}),
+                **({"entropy": In(ENTROPY_BITS)} if self.has_entropy else {}),
             }
         )
 

@@ -12,6 +12,7 @@ COEFF_BITS = 12
 SEED_BYTES = 32
 WORD_BITS = 64
 WORD_BYTES = WORD_BITS // 8
+ENTROPY_BITS = 64
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ FAMILIES = {design_entry(design.name).module: design.name for design in reversed
 QUICK = {*FAMILIES.values(), "jpau-s", "twin-sponge"} - {"jpau-baseline"}
 # Each KEM gets one scheme in the default run. Neighbours differ in both standard and level.
 ROTATION = ["ml-kem-512", "kyber-768", "ml-kem-1024", "kyber-512", "ml-kem-768", "kyber-1024"]
-BLANKED = ("keccak-bound", "twin-sponge", "compact")
+BLANKED = ("keccak-bound", "twin-sponge", "compact", "masked")
 
 
 def assert_blank_between_words(core):

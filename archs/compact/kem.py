@@ -5,16 +5,17 @@ from typing import Any
 from amaranth.hdl import Module
 from amaranth.lib import wiring
 
-from kyberbench.archs.compact.arithmetic import Arithmetic
-from kyberbench.archs.compact.codec import SerialDecoder, SerialEncoder
-from kyberbench.archs.compact.host import WordJoiner, WordSplitter
-from kyberbench.archs.compact.instructions import VECTOR, Sink, Source
 from kyberbench.archs.compact.mover import Mover
-from kyberbench.archs.compact.sequencer import Sequencer
-from kyberbench.archs.compact.sponge import SlicedSponge
 from kyberbench.common.front_end.layout import Layout
 from kyberbench.common.front_end.resident import CommandLevel
 from kyberbench.common.interfaces import KemCore
+from kyberbench.common.serial.arithmetic import Arithmetic
+from kyberbench.common.serial.codec import SerialDecoder, SerialEncoder
+from kyberbench.common.serial.host import WordJoiner, WordSplitter
+from kyberbench.common.serial.instructions import VECTOR, Sink, Source
+from kyberbench.common.serial.program import assemble
+from kyberbench.common.serial.sequencer import Sequencer
+from kyberbench.common.serial.sponge import SlicedSponge
 from kyberbench.common.streams.blanking import connect_blanked
 
 
@@ -29,7 +30,7 @@ class CompactKem(KemCore):
         m = Module()
         scheme = self.scheme
         level = CommandLevel(m, scheme, self.cmd, getattr(self, "level", None))
-        m.submodules.sequencer = sequencer = Sequencer(scheme, level)
+        m.submodules.sequencer = sequencer = Sequencer(assemble(scheme), level)
         m.submodules.splitter = splitter = WordSplitter()
         m.submodules.joiner = joiner = WordJoiner()
         m.submodules.mover = mover = Mover(Layout(scheme))

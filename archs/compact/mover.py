@@ -5,11 +5,11 @@ from typing import Any
 from amaranth.hdl import Assert, Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
-from amaranth.utils import exact_log2
 
-from kyberbench.archs.compact.instructions import INSTRUCTION, Sink, Source
-from kyberbench.archs.compact.state import LANE_NIBBLES, NIBBLE_BITS
 from kyberbench.common.front_end.layout import Layout
+from kyberbench.common.serial.instructions import INSTRUCTION, Sink, Source
+from kyberbench.common.serial.moving import count_nibbles, flags
+from kyberbench.common.serial.state import LANE_NIBBLES, NIBBLE_BITS
 from kyberbench.common.streams.pipeline import one_of, register, wire
 from kyberbench.common.streams.storage import memory
 
@@ -53,7 +53,7 @@ class Mover(wiring.Component):
         instruction = self.instruction
         m.submodules.store = store = self.store
         write, read = store.write_port(), store.read_port()
-        source, sink = _flags(m, instruction.source), _flags(m, instruction.sink)
+        source, sink = flags(m, instruction.source), flags(m, instruction.sink)
         sources = [
             (source[Source.HOST], self.from_host),
             (source[Source.SPONGE], self.from_sponge),
@@ -67,7 +67,15 @@ class Mover(wiring.Component):
 
         # In the first stage a nibble is beside the store's, and in the second it is offered.
         takes, is_read, is_offered = Signal(), Signal(), Signal()
-        address, wants = self._count(m, takes, len(read.addr), is_endless=sink[Sink.ARITHMETIC])
+        address, wants = count_nibbles(
+            m,
+            self.run,
+            instruction.length,
+            self._first_word,
+            takes,
+            len(read.addr),
+            sink[Sink.ARITHMETIC],
+        )
         is_blocked = one_of((chosen, ~port.ready) for chosen, port in sinks)
         is_starved = one_of((chosen, ~port.valid) for chosen, port in sources)
         advances = wire(m, ~(is_offered & is_blocked), name="advances")
@@ -103,31 +111,8 @@ class Mover(wiring.Component):
             m.d.sync += Assert(takes, "the encoder can't wait")
         return m
 
-    def _count(self, m: Module, takes: Any, address_bits: int, is_endless: Any) -> tuple[Any, Any]:
-        """Returns the address of the next nibble, and whether there is one."""
+    @property
+    def _first_word(self) -> Any:
         instruction, at = self.instruction, self.layout
-        address = Signal(address_bits, reset_less=True)
-        left = Signal(len(instruction.length) + 1, reset_less=True)
-        started, wants = register(m, self.run, name="started"), Signal()
-        with m.If(~started):
-            is_replaced = (instruction.source == Source.SHARED_KEY) & self.rejected
-            word = instruction.address ^ Mux(is_replaced, at.key.base ^ at.rejection.base, 0)
-            m.d.sync += [
-                address.eq(word.shift_left(exact_log2(LANE_NIBBLES))),
-                left.eq(instruction.length.shift_left(1)),
-                wants.eq(1),
-            ]
-        with m.Elif(takes):
-            m.d.sync += [
-                address.eq(address + 1),
-                left.eq(left - 1),
-                wants.eq((left != 1) | is_endless),
-            ]
-        with m.If(~self.run):
-            m.d.sync += wants.eq(0)
-        return address, wants
-
-
-def _flags(m: Module, choice: Any) -> dict[Any, Any]:
-    """A flag for each value of an enumeration, a cycle later."""
-    return {each: register(m, choice == each, name=each.name.lower()) for each in choice.shape()}
+        is_replaced = (instruction.source == Source.SHARED_KEY) & self.rejected
+        return instruction.address ^ Mux(is_replaced, at.key.base ^ at.rejection.base, 0)

@@ -19,6 +19,7 @@ COMMANDS = {
     "compare": "compare:compare",
     "reproduce": "reproduce:reproduce",
     "profile": "profile:profile",
+    "leakage": "leakage:leakage",
     "export": "export:export",
     "import": "importing:importing",
     "board": "board:board",

@@ -9,7 +9,6 @@ import click
 
 from kyberbench.harness.cli.options import FILE, FOLDER, ListCommand, jobs_option, timeout_option
 from kyberbench.harness.designs.registry import design_names, resolve_designs
-from kyberbench.harness.model.board_records import BoardRecord, read_rows
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.records import Record
 from kyberbench.harness.model.report_settings import (
@@ -18,6 +17,7 @@ from kyberbench.harness.model.report_settings import (
     parse_weights,
     read_settings,
 )
+from kyberbench.harness.model.rows import read_rows
 from kyberbench.harness.reports.folder import Files, outdated, report_files, save
 from kyberbench.harness.reports.formats import study_tables
 from kyberbench.harness.reports.pages import read_page, refresh
@@ -38,14 +38,19 @@ def write_tables(
     With `jobs`, the other rows of designs that came from files are checked for staleness too.
     """
     settings = read_settings(folder)
-    records, boards = own_rows(folder, settings)
-    rows: list[Record | BoardRecord] = [*records, *boards]
+    rows = own_rows(folder, settings)
     stale = find_stale(
-        folder, rows, settings.stale, timeout=timeout, jobs=jobs, fresh=fresh, only_files=True
+        folder,
+        rows.of_all_kinds,
+        settings.stale,
+        timeout=timeout,
+        jobs=jobs,
+        fresh=fresh,
+        only_files=True,
     )
     stale.save_hashes(folder)
     settings = settings.model_copy(update={"stale": stale.marks})
-    save(outdated(report_files(folder, gather(folder, records, boards, settings), settings)))
+    save(outdated(report_files(folder, gather(folder, rows, settings), settings)))
 
 
 @click.command(cls=ListCommand)
@@ -96,7 +101,7 @@ def report(
         settings = settings.model_copy(update={"folders": names})
     if with_shipped:
         settings = settings.model_copy(update={"with_shipped": True})
-    records, boards = (
+    rows = (
         own_rows(folder, settings)
         if out or (folder / SETTINGS_FILE).exists()
         else read_rows(folder)
@@ -106,16 +111,16 @@ def report(
     if weights is not None:
         settings = settings.model_copy(update={"weights": parse_weights(weights)})
     if published:
-        known = [*(record.design for record in records), *design_names()]
+        known = [*(record.design for record in rows.records), *design_names()]
         settings = settings.model_copy(update={"published": read_users_figures(published, known)})
     texts = {page: read_page(page) for page in pages}
     if not no_elaborate:
-        stale = find_stale(folder, [*records, *boards], settings.stale, timeout=timeout, jobs=jobs)
+        stale = find_stale(folder, rows.of_all_kinds, settings.stale, timeout=timeout, jobs=jobs)
         settings = settings.model_copy(update={"stale": stale.marks})
         if not check:
             stale.save_hashes(folder)
 
-    study = gather(folder, records, boards, settings)
+    study = gather(folder, rows, settings)
     for point, difference in list(study.tool_differences.items())[:NAMES_SHOWN]:
         click.echo(f"Warning: {point} was measured with {difference}", err=True)
     refreshed: Files = {page: refresh(text, study, source=page) for page, text in texts.items()}
@@ -128,7 +133,9 @@ def report(
     if not check:
         save(changed)
         click.echo(
-            study_tables(tables or (*HEADLINE_TABLES, "ranking", "ablation", "board"), study),
+            study_tables(
+                tables or (*HEADLINE_TABLES, "ranking", "ablation", "leakage", "board"), study
+            ),
             nl=False,
         )
     elif changed:

@@ -6,8 +6,8 @@ import click
 
 from kyberbench.harness.cli.options import FOLDER, ListCommand, jobs_option, timeout_option
 from kyberbench.harness.designs.registry import resolve_designs
-from kyberbench.harness.model.board_records import read_rows
 from kyberbench.harness.model.report_settings import read_settings
+from kyberbench.harness.model.rows import read_rows
 from kyberbench.harness.study.stale import find_stale
 
 
@@ -22,10 +22,10 @@ def stale(folder: Path, designs: tuple[str, ...], jobs: int, timeout: int) -> No
     DIR is only read. Exits with 1 if its tables don't mark such a row as stale, or if an
     installed design does not build.
     """
-    (records, boards), marked = read_rows(folder), read_settings(folder).stale
+    rows, marked = read_rows(folder).of_all_kinds, read_settings(folder).stale
     for argument in designs:
         resolve_designs(argument)
-    found = find_stale(folder, [*records, *boards], marked, timeout=timeout, jobs=jobs)
+    found = find_stale(folder, rows, marked, timeout=timeout, jobs=jobs)
     for mark in found.marks:
         click.echo(
             f"{mark.rpartition(' ')[0]}: stale{'' if mark in marked else ', and not marked'}"

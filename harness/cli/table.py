@@ -28,7 +28,7 @@ def table(folder: Path, spec: Path, with_shipped: bool, output: Path | None) -> 
     rows = own_rows(folder, settings)
     if with_shipped:
         settings = settings.model_copy(update={"with_shipped": True})
-    text = paper_table(spec, gather(folder, *rows, settings))
+    text = paper_table(spec, gather(folder, rows, settings))
     if output:
         write_text(output, text)
     else:

@@ -69,6 +69,8 @@ class VerilogKem(_Wrapped, KemCore):
     ) -> None:
         self.table, self.module, self.sources = table, module, sources
         self.commands, self.lacks = table.commands, table.lacks
+        signals = (str(table.ports.get(name, name)) for name in module.ports)
+        self.has_entropy = any(each.lstrip("!~").strip().lower() == "entropy" for each in signals)
         super().__init__(scheme)
 
 

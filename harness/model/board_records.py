@@ -12,10 +12,7 @@ from kyberbench.harness.model.points import Workload
 from kyberbench.harness.model.records import (
     COMMANDS,
     MAX_RECORD_BYTES,
-    RECORDS_FOLDER,
-    Record,
     file_stem,
-    read_records,
 )
 
 BOARDS_FOLDER = "boards"
@@ -83,10 +80,3 @@ def read_board_records(folder: Path) -> list[BoardRecord]:
         except ValidationError as error:
             raise invalid(path, error) from error
     return records
-
-
-def read_rows(folder: Path) -> tuple[list[Record], list[BoardRecord]]:
-    """A result folder's records of both kinds. It may hold only those of boards."""
-    boards = read_board_records(folder)
-    only_boards = boards and not (folder / RECORDS_FOLDER).exists()
-    return [] if only_boards else read_records(folder), boards

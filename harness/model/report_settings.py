@@ -6,12 +6,11 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, ValidationError
 
-from kyberbench.harness.model.board_records import BoardRecord
 from kyberbench.harness.model.errors import InputError, unknown_name
 from kyberbench.harness.model.files import invalid, read_text
 from kyberbench.harness.model.implementation import Model
 from kyberbench.harness.model.published import Published
-from kyberbench.harness.model.records import Record
+from kyberbench.harness.model.rows import AnyRecord
 
 SETTINGS_FILE = "report.json"
 MAX_SETTINGS_BYTES = 16 * 2**20
@@ -51,7 +50,7 @@ class ReportSettings(Model):
     files: dict[FileName, str] = {}
 
 
-def stale_key(record: Record | BoardRecord) -> str:
+def stale_key(record: AnyRecord) -> str:
     """Names the RTL too, so that a mark doesn't pass to the row that replaces a stale one."""
     return f"{record.workload} {record.rtl_hash}"
 

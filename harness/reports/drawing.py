@@ -167,3 +167,21 @@ def timelines(
     patches = [Patch(color=tuple(colour)) for colour in colours]
     figure.legend(patches, units, loc="lower center", ncols=len(units))
     return figure
+
+
+def leakage(title: str, panels: Sequence[Mapping[str, Any]]) -> Figure:
+    """|t| against time. A panel has a `title`, a `curve` over its `cycles`, and a `threshold`."""
+    down = -(-len(panels) // 2)
+    figure = Figure(figsize=(PAGE_INCHES, 1.4 * down + 0.5), layout="constrained")
+    for place, panel in enumerate(panels, 1):
+        axes = figure.add_subplot(down, 2, place, title=panel["title"], xlim=panel["cycles"])
+        curve, threshold = panel["curve"], panel["threshold"]
+        axes.stairs(
+            curve, np.linspace(*panel["cycles"], len(curve) + 1), fill=True, color=COLOURS[0]
+        )
+        axes.axhline(threshold, linestyle="--", linewidth=0.7, color=COLOURS[4])
+        axes.set_ylim(0, 1.1 * max(*curve, threshold, 1))
+    figure.suptitle(title, fontsize=8)
+    figure.supxlabel("Cycle of the decapsulation; the dashed line is the threshold", fontsize=7)
+    figure.supylabel("Largest |t|", fontsize=7)
+    return figure

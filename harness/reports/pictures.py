@@ -9,8 +9,10 @@ from typing import Any
 
 from kyberbench.common.params import SCHEMES
 from kyberbench.harness.model.records import EXCHANGE, Record
+from kyberbench.harness.model.report_settings import stale_key
 from kyberbench.harness.reports.columns import Row, printable, rows_of
 from kyberbench.harness.reports.latex import LONGEST_NAME, slug
+from kyberbench.harness.reports.leakage import curves
 from kyberbench.harness.reports.ranking import contenders, groups, pareto_front
 from kyberbench.harness.reports.sensitivity import MEASURES, sensitivity_rows
 from kyberbench.harness.reports.study import Study
@@ -125,5 +127,12 @@ def sensitivity_pictures(study: Study) -> Iterator[Picture]:
         yield Picture("sensitivity", "sensitivity", content)
 
 
+def leakage_pictures(study: Study) -> Iterator[Picture]:
+    for record in study.leakage:
+        name = slug("leakage", record.scheme, record.design)[:LONGEST_NAME]
+        yield Picture(name, "leakage", curves(record, is_stale=stale_key(record) in study.stale))
+
+
 def pictures(study: Study) -> list[Picture]:
-    return [*area_time_pictures(study), *sensitivity_pictures(study), *timeline_pictures(study)]
+    kinds = area_time_pictures, sensitivity_pictures, timeline_pictures, leakage_pictures
+    return [picture for kind in kinds for picture in kind(study)]

@@ -6,11 +6,11 @@ from importlib import resources
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from kyberbench.harness.model.board_records import BoardRecord, read_rows
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.points import Point
 from kyberbench.harness.model.records import RECORDS_FOLDER, Record, file_stem, read_record
 from kyberbench.harness.model.report_settings import SETTINGS_FILE, ReportSettings, read_settings
+from kyberbench.harness.model.rows import Rows, read_rows
 from kyberbench.harness.reports.published import registered
 from kyberbench.harness.reports.study import Study
 
@@ -22,24 +22,22 @@ def shipped_folders() -> Iterator[Path]:
         yield Path(str(resources.files(entry.module)))
 
 
-def own_rows(folder: Path, settings: ReportSettings) -> tuple[list[Record], list[BoardRecord]]:
+def own_rows(folder: Path, settings: ReportSettings) -> Rows:
     """A folder that gathers others need not have any."""
-    gathers = settings.folders or settings.with_shipped
-    return ([], []) if gathers and not (folder / RECORDS_FOLDER).exists() else read_rows(folder)
+    return read_rows(folder, may_be_empty=bool(settings.folders or settings.with_shipped))
 
 
-def gather(
-    folder: Path, records: list[Record], boards: list[BoardRecord], settings: ReportSettings
-) -> Study:
+def gather(folder: Path, rows: Rows, settings: ReportSettings) -> Study:
     """Where several folders hold a point, the first has it. Each keeps its own stale marks."""
-    by_point: dict[Point, Record] = {record.point: record for record in records}
-    boards, stale = list(boards), list(settings.stale)
+    by_point: dict[Point, Record] = {record.point: record for record in rows.records}
+    leakage = {record.workload: record for record in rows.leakage}
+    boards, stale = list(rows.boards), list(settings.stale)
     others = [Path(folder.resolve(), name).resolve() for name in settings.folders or ()]
     for other in (*others, *(shipped_folders() if settings.with_shipped else ())):
         if other.resolve() == folder.resolve():
             continue
         try:
-            more, more_boards = read_rows(other)
+            more, more_boards, more_leakage = read_rows(other)
         except InputError as error:
             kept = f"{folder / SETTINGS_FILE} names that folder, and --reset forgets it"
             raise InputError(f"{error} ({kept})") from error
@@ -50,9 +48,11 @@ def gather(
                 file=sys.stderr,
             )
         boards += [each for each in more_boards if each not in boards]
+        leakage = {each.workload: each for each in more_leakage} | leakage
         stale += read_settings(other).stale
     merged = settings.model_copy(update={"stale": stale})
-    return Study(map(_with_origin, by_point.values()), merged, registered(), boards)
+    records = map(_with_origin, by_point.values())
+    return Study(records, merged, registered(), boards, leakage=leakage.values())
 
 
 def _with_origin(record: Record) -> Record:

@@ -23,6 +23,7 @@ from kyberbench.harness.model.figures import (
     figures_of,
     is_taken,
 )
+from kyberbench.harness.model.leakage_records import LeakageRecord
 from kyberbench.harness.model.names import KEM_SCHEMES, listed_first, natural_key
 from kyberbench.harness.model.points import ASIC, TARGET_ORDER
 from kyberbench.harness.model.published import Published
@@ -54,6 +55,7 @@ class Study:
         published: Sequence[Published] = (),
         boards: Sequence[BoardRecord] = (),
         *,
+        leakage: Iterable[LeakageRecord] = (),
         with_variants: bool = False,
     ) -> None:
         self._settings = settings = settings or ReportSettings()
@@ -64,6 +66,12 @@ class Study:
         self.columns: dict[str, Column] = {c.name: c for c in (*OTHER_COLUMNS, *self.figures)}
         self.tool_differences = tool_differences(self.records)
         self._other_library = with_another_library(self.records)
+        self.leakage = sorted(
+            leakage, key=lambda each: (scheme_order(each.scheme), natural_key(each.design))
+        )
+        self._first_order_leaks = {
+            stale_key(each): "yes" if each.leaks_at_first_order else "no" for each in self.leakage
+        }
         self._measured = [self._read(record) for record in self.records]
         self.boards = boards
         self.weights = settings.weights
@@ -89,6 +97,7 @@ class Study:
     def points(self) -> pd.DataFrame:
         rows = [self.label(row["_record"]) | row for row in self._measured]
         names = [*ROW_LABELS, *(figure.name for figure in self.figures), "_record", "_notes"]
+        names.append("first_order_leak")
         points = with_derived(table_of(rows, [*names, "_area_name"]), self.weights)
         alike = [not (r.is_multi_scheme or r.point in self._other_library) for r in self.records]
         competes = (points.status == "ok") & points.deviations.isna() & pd.Series(alike, dtype=bool)
@@ -137,6 +146,7 @@ class Study:
             footnotes.append(MULTI_SCHEME_NOTE)
         return row | {
             "rtl": record.origin or "authors",
+            "first_order_leak": self._first_order_leaks.get(stale_key(record)),
             "deviations": deviations(lacks) if lacks else None,
             "note": "; ".join(remarks.values()) or None,
             "_notes": footnotes or None,

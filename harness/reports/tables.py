@@ -13,6 +13,7 @@ from kyberbench.harness.reports import (
     ablation,
     beside,
     fidelity,
+    leakage,
     levels,
     ranking,
     rows,
@@ -88,7 +89,7 @@ def _of_points(title: str, level: Level) -> Callable[[Study], Table]:
         # Columns that came later stand last, so that each earlier one keeps its place.
         last = names.index("slices") + 1
         columns = ["design", *scheme, "target", "status", *names[:last], "stale", "note"]
-        columns += ["rtl", "deviations", *names[last:]]
+        columns += ["rtl", "deviations", *names[last:], *["first_order_leak"] * (level == "kem")]
         details = [figure.name for figure in figures if "text" not in figure.outputs]
         points = study.points[study.points.level == level]
         return Table(title, points, columns, study, [*details, "note", "deviations"])
@@ -149,6 +150,13 @@ TABLES: dict[str, Callable[[Study], Table]] = {
         "design scheme target keygen_cycles encaps_cycles decaps_cycles decaps_resident_cycles"
         " cycles_ratio lut lut_ratio stale",
         note=lambda study: levels.NOTE,
+    ),
+    "leakage": _of_rows(
+        "Fixed-against-random t-tests of decapsulation",
+        leakage.leakage_rows,
+        "design scheme test order traces max_t threshold leaks traces_to_leak cycle step register"
+        " stale",
+        note=lambda study: leakage.NOTE,
     ),
     "fidelity": _of_rows(
         "Simulated cycles over the papers'",

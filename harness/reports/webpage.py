@@ -17,6 +17,7 @@ from kyberbench.harness.reports.study import Study
 from kyberbench.harness.reports.tables import RTL_NOTE, STALE_NOTE, TABLES
 
 TOPICS: tuple[Topic, ...] = ("cycles", "total", "area", "clock", "time", "product", "throughput")
+SECTIONS = ("ranking", "sensitivity", "ablation", "leakage", "published", "board")
 
 
 def reproduce_command(record: Record) -> str:
@@ -94,9 +95,7 @@ def webpage(study: Study, plots: Mapping[str, bytes]) -> str:
             for group, members in groups(study.points).items()
         ],
     }
-    tables = (
-        TABLES[name](study) for name in ("ranking", "sensitivity", "ablation", "published", "board")
-    )
+    tables = (TABLES[name](study) for name in SECTIONS)
     sections = {
         table.title: [(*layout(view), numeric(view)) for view in table.views()] for table in tables
     }

@@ -16,7 +16,7 @@ namespace kem_host {
 
 struct Inputs {
   bool rst, cmd_valid, i_valid, o_ready, status_ready;
-  uint64_t cmd, level, i;
+  uint64_t cmd, level, i, entropy;
 };
 
 struct Outputs {
@@ -77,6 +77,7 @@ class Host {
   Inputs drive() {
     noise = noise * 6364136223846793005u + 1442695040888963407u;
     Inputs in = {false, false, false, true, true, noise >> 62, noise >> 60 & 3, noise ^ (noise >> 32)};
+    in.entropy = in.i * 0x9e3779b97f4a7c15u;
     if (may_offer(accepted) && cmd_waited++ >= commands[accepted].cmd_pause) {
       Command &c = commands[accepted];
       in.cmd_valid = true, in.cmd = c.code, in.level = c.level;

@@ -6,7 +6,7 @@
 #define SET(stream, part, value) port(#stream "__" #part).words[0] = value
 #define GET(stream, part) port(#stream "__" #part).words[0]
 #define SET_RESET(value) port("rst").words[0] = value
-#define SET_LEVEL(value) if (has_port("level")) port("level").words[0] = value
+#define SET_OPTIONAL(name, value) if (has_port(#name)) port(#name).words[0] = value
 #define PROBE(name) 0  // It is no port, so synthesis has removed it.
 #elif defined(VERILATED_MODEL)
 #include "verilated_model.h"
@@ -14,24 +14,29 @@
 #define SET(stream, part, value) top.stream##___05F##part = value
 #define GET(stream, part) uint64_t(top.stream##___05F##part)
 #define SET_RESET(value) top.rst = value
-#define LEVEL_PORT(value) top.level = value
+#define SET_PORT(name, value) top.name = value
 #define PROBE(name) top.name
 #else
 #include "model.h"
 #define SET(stream, part, value) top.p_##stream##____##part.set(value)
 #define GET(stream, part) level(top.p_##stream##____##part).get<uint64_t>()
 #define SET_RESET(value) top.p_rst.set(value)
-#define LEVEL_PORT(value) top.p_level.set(value)
+#define SET_PORT(name, value) top.p_##name.set(value)
 #define PROBE(name) level(top.p_##name).get<uint32_t>()
 #endif
 
-#ifndef SET_LEVEL
-// Only a core for several parameter sets has the port, and only then does the first form compile.
-template <class Top>
-auto set_level(Top &top, uint32_t value, int) -> decltype(void(LEVEL_PORT(value))) { LEVEL_PORT(value); }
-template <class Top>
-void set_level(Top &, uint32_t, long) {}
-#define SET_LEVEL(value) set_level(top, value, 0)
+#ifndef SET_OPTIONAL
+// Only some cores have these ports, and only for those does the first form compile.
+#define OPTIONAL_PORT(name)                                                                   \
+  template <class Top>                                                                        \
+  auto set_##name(Top &top, uint64_t value, int) -> decltype(void(SET_PORT(name, value))) {   \
+    SET_PORT(name, value);                                                                    \
+  }                                                                                           \
+  template <class Top>                                                                        \
+  void set_##name(Top &, uint64_t, long) {}
+OPTIONAL_PORT(level)
+OPTIONAL_PORT(entropy)
+#define SET_OPTIONAL(name, value) set_##name(top, value, 0)
 #endif
 
 struct Device : Model {
@@ -39,7 +44,8 @@ struct Device : Model {
     SET_RESET(in.rst);
     SET(cmd, valid, in.cmd_valid);
     SET(cmd, payload, in.cmd);
-    SET_LEVEL(in.level);
+    SET_OPTIONAL(level, in.level);
+    SET_OPTIONAL(entropy, in.entropy);
     SET(i, valid, in.i_valid);
     SET(i, payload, in.i);
     SET(o, ready, in.o_ready);

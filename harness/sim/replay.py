@@ -146,17 +146,16 @@ class Host:
 
     def _track(self, operations: Sequence[ops.Operation]) -> Track:
         """Yields what it waits for, and is resumed after any number of cycles up to that."""
-        sim, names, timeline = self._sim, self._names, self._timeline
+        sim, timeline = self._sim, self._timeline
         for op in operations:
             if isinstance(op, ops.Write):
-                sim.write(names[op.port], op.value.value(self._bits))
+                self._write(op)
                 if op.new_input:
                     timeline.inputs.append(sim.cycle)
             elif isinstance(op, ops.Step):
                 yield from self._idle(op.cycles)
             elif isinstance(op, ops.Read):
-                kept = self._bits & ~((1 << op.width) - 1 << op.place)
-                self._bits = kept | sim.read(names[op.port]) << op.place
+                self._read(op)
                 if op.place in self._answer_reads:
                     timeline.outputs.append(sim.cycle)
             elif isinstance(op, ops.Wait | ops.Poll):
@@ -172,6 +171,16 @@ class Host:
                 yield from self._together([self._track(track) for track in op.tracks])
             elif op.flag.value(self._bits):
                 raise _Refused(op.status)
+
+    def _write(self, op: ops.Write) -> None:
+        self._sim.write(self._names[op.port], op.value.value(self._bits))
+
+    def _read(self, op: ops.Read) -> None:
+        kept = self._bits & ~((1 << op.width) - 1 << op.place)
+        self._bits = kept | self._sim.read(self._names[op.port]) << op.place
+
+    def _polled(self, op: ops.Poll) -> int:
+        return op.data.value(self._bits) & op.mask
 
     def _idle(self, cycles: int) -> Track:
         end = self._sim.cycle + cycles
@@ -189,7 +198,7 @@ class Host:
             for needs in self._track(op.body):
                 self._waiting_for = "a poll has not ended"
                 yield needs
-            found = op.data.value(self._bits) & op.mask
+            found = self._polled(op)
             if found if op.value is None else found == op.value:
                 return
 

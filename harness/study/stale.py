@@ -21,11 +21,11 @@ from kyberbench.harness.designs.core import Core
 from kyberbench.harness.designs.registry import design_entry, design_names
 from kyberbench.harness.engine.cache import Cache, Outcome
 from kyberbench.harness.engine.runner import Runner
-from kyberbench.harness.model.board_records import BoardRecord
 from kyberbench.harness.model.errors import InputError, JobFailure
 from kyberbench.harness.model.files import read_text, write_text
 from kyberbench.harness.model.records import Record
 from kyberbench.harness.model.report_settings import MAX_SETTINGS_BYTES, stale_key
+from kyberbench.harness.model.rows import AnyRecord
 from kyberbench.harness.study.jobs import Elaborate, Elaborated
 from kyberbench.harness.tools.cache_folder import cache_root, content_key, source_digest
 from kyberbench.harness.tools.job import Job
@@ -64,7 +64,7 @@ class StaleRows:
 
 def find_stale(
     folder: Path,
-    records: Sequence[Record | BoardRecord],
+    records: Sequence[AnyRecord],
     marked: Sequence[str],
     *,
     timeout: float,

@@ -7,6 +7,7 @@ from typing import Any
 from kyberbench.harness.model.errors import JobFailure
 from kyberbench.harness.targets.fpga.jobs import Synthesise
 from kyberbench.harness.targets.fpga.netlist import Netlist
+from kyberbench.harness.targets.fpga.shares import share_faults
 from kyberbench.harness.targets.fpga.wrapper import Ports
 from kyberbench.harness.targets.interface import Passed
 from kyberbench.harness.tools.cache_folder import code_digest, content_key
@@ -54,10 +55,10 @@ class NetlistGate(Job):
 
         flow, built, passed = self.synthesis.flow, self.synthesis.core, self.passed
         wrapped = Ports.parse(built.rtlil, built.top) if flow.wrapped else None
-        circuit, gateware = (
-            circuit_of(Netlist(self.netlist), flow.cell_models, wrapped),
-            passed.core.build(),
-        )
+        netlist = Netlist(self.netlist)
+        if fault := next(share_faults(netlist), None):
+            raise JobFailure("failed", f"its {flow.name} netlist mixes the shares: {fault}")
+        circuit, gateware = circuit_of(netlist, flow.cell_models, wrapped), passed.core.build()
         if built.top != passed.core.level:
             wire_shared_core(circuit, gateware)
         builder, deadline = FromCircuit(circuit), Deadline(MAX_TIMEOUT)

@@ -1,11 +1,19 @@
 """The program in ROM: K-PKE, one instruction after another."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from kyberbench.archs.compact import operations
-from kyberbench.archs.compact.instructions import (
+from amaranth.lib import data
+
+from kyberbench.common.front_end.algorithms import G, H, J, KemAlgorithm
+from kyberbench.common.front_end.layout import Region
+from kyberbench.common.front_end.resident import program_order
+from kyberbench.common.interfaces import Command
+from kyberbench.common.keccak.functions import Function
+from kyberbench.common.params import WORD_BYTES, N, Q, Scheme
+from kyberbench.common.serial import operations
+from kyberbench.common.serial.instructions import (
     EVEN,
     INSTRUCTION,
     ODD,
@@ -14,21 +22,19 @@ from kyberbench.archs.compact.instructions import (
     Sink,
     Source,
 )
-from kyberbench.archs.compact.state import NIBBLE_BITS
-from kyberbench.common.front_end.algorithms import KemAlgorithm
-from kyberbench.common.front_end.layout import Region
-from kyberbench.common.front_end.resident import program_order
-from kyberbench.common.interfaces import Command
-from kyberbench.common.keccak.functions import Function
-from kyberbench.common.params import WORD_BYTES, N, Q, Scheme
+from kyberbench.common.serial.state import NIBBLE_BITS
 
 # The inverse NTT leaves out this factor, so one of the polynomials before it takes it instead.
 INVERSE_SCALE = pow(N // 2, -1, Q)
+_HASH_NAMES = {H: "H", G: "G", J: "J"}
 
 
 @dataclass(frozen=True)
 class Instruction:
-    """The fields of `INSTRUCTION`, with the operation itself in place of its index."""
+    """The fields of `INSTRUCTION`, with the operation itself in place of its index.
+
+    `others` are the fields that a design adds, and `phase` is the part of the algorithm.
+    """
 
     source: Source
     sink: Sink
@@ -37,27 +43,41 @@ class Instruction:
     operation: Any = None
     x: int = 0
     y: int = 0
+    others: Mapping[str, Any] = field(default_factory=dict)
+    phase: str = "status"
 
     @property
     def moves_nothing(self) -> bool:
         return self.source is Source.ARITHMETIC and self.sink is Sink.ARITHMETIC
 
+    @property
+    def step(self) -> str:
+        source, sink = (each.name.lower().replace("_", " ") for each in (self.source, self.sink))
+        if self.sink is Sink.STATUS:
+            return self.phase
+        return f"{self.phase}: {source if self.moves_nothing else f'{source} to {sink}'}"
+
 
 END = Instruction(Source.STORE, Sink.STATUS)
 
 
-class CompactProgram(KemAlgorithm):
+class SerialProgram(KemAlgorithm):
     """The `instructions` of one command. Comments give the lines of FIPS 203's algorithms."""
 
     # Resident decapsulation is then the end of the other, and needs no room in the ROM.
     checks_key_first = True
+    instruction_layout = INSTRUCTION
+    # The operation that codes a polynomial's coefficients in so many bits.
+    _encoding = staticmethod(operations.encode)
 
     def __init__(self, scheme: Scheme, command: Command) -> None:
         self.instructions: list[Instruction] = []
+        self._phase = ""
         super().__init__(scheme, command)
         self.instructions.append(END)
 
     def generate(self) -> None:
+        self._phase = "key generation"
         k, noise = self.scheme.k, operations.noise(self.scheme.eta1)
         for j, s in enumerate(self.at.s):  # Lines 8-11, 16 and 20.
             self._sample(j, noise, VECTOR + j)
@@ -71,6 +91,7 @@ class CompactProgram(KemAlgorithm):
             self._encode(EVEN, t)  # Line 19.
 
     def encrypt(self) -> None:
+        self._phase = "encryption"
         k, at = self.scheme.k, self.at
         error = operations.noise(self.scheme.eta2, adds=True)
         for j in range(k):  # Lines 9-12 and 18.
@@ -84,10 +105,11 @@ class CompactProgram(KemAlgorithm):
         self._times_vector(at.t)  # Lines 17, 20, 21 and 23.
         self._invert()
         self._sample(2 * k, error, EVEN)
-        self._decode(at.message, operations.add_message(), y=EVEN)
+        self._add_message()
         self._encode(EVEN, at.v)
 
     def decrypt(self) -> None:
+        self._phase = "decryption"
         at = self.at
         for j, u in enumerate(at.u):  # Line 3.
             self._decode(u, operations.decompress(u.bits), y=VECTOR + j)
@@ -100,15 +122,21 @@ class CompactProgram(KemAlgorithm):
 
     def _times_vector(self, row: Sequence[Region | tuple[int, int]]) -> None:
         """Slot `EVEN` = row x vector. An entry is stored, or is sampled from rho and two bytes."""
-        checked = self.scheme.fips and self.command is Command.ENCAPS
         for j, entry in enumerate(row):
-            if isinstance(entry, Region):
-                product = operations.multiply(adds=j > 0, checked=checked)
-                self._decode(entry, product, x=VECTOR + j, y=EVEN)
-            else:
-                self._absorb(Function.SHAKE128, [self.at.rho], entry)
-                self._squeeze(operations.multiply(adds=j > 0, sampled=True), x=VECTOR + j, y=EVEN)
+            self._multiply(entry, j)
         self._compute(operations.FOLD, EVEN, ODD)
+
+    def _multiply(self, entry: Region | tuple[int, int], j: int) -> None:
+        if isinstance(entry, Region):
+            checked = self.scheme.fips and self.command is Command.ENCAPS
+            product = operations.multiply(adds=j > 0, checked=checked)
+            self._decode(entry, product, x=VECTOR + j, y=EVEN)
+        else:
+            self._absorb(Function.SHAKE128, [self.at.rho], entry)
+            self._squeeze(operations.multiply(adds=j > 0, sampled=True), x=VECTOR + j, y=EVEN)
+
+    def _add_message(self) -> None:
+        self._decode(self.at.message, operations.add_message(), y=EVEN)
 
     def _invert(self) -> None:
         self._compute(operations.CYCLIC_INVERSE, EVEN)
@@ -126,20 +154,21 @@ class CompactProgram(KemAlgorithm):
         self._add(Source.SPONGE, Sink.ARITHMETIC, operation=operation, **slots)
 
     def _decode(self, region: Region, operation: Any, **slots: int) -> None:
-        self._add(Source.STORE, Sink.ARITHMETIC, *_span(region), operation=operation, **slots)
+        self._add(Source.STORE, Sink.ARITHMETIC, region, operation=operation, **slots)
 
     def _encode(self, slot: int, region: Region) -> None:
         sink = Sink.CIPHERTEXT_CHECK if self._is_compared(region) else Sink.STORE
-        operation = operations.encode(region.bits)
-        self._add(Source.ARITHMETIC, sink, *_span(region), operation=operation, x=slot)
+        self._add(Source.ARITHMETIC, sink, region, operation=self._encoding(region.bits), x=slot)
 
     def _receive(self, *regions: Region) -> None:
+        self._phase = "input"
         for region in regions:
-            self._add(Source.HOST, Sink.STORE, *_span(region))
+            self._add(Source.HOST, Sink.STORE, region)
 
     def _send(self, *regions: Region) -> None:
+        self._phase = "output"
         for region in regions:
-            self._add(self._stored(region), Sink.HOST, *_span(region))
+            self._add(self._stored(region), Sink.HOST, region)
 
     def _hash(
         self,
@@ -150,60 +179,73 @@ class CompactProgram(KemAlgorithm):
         suffix: tuple[int, ...] = (),
         compare: bool = False,
     ) -> None:
+        self._phase = f"the hash {_HASH_NAMES[function]}"
         self._absorb(function, parts, suffix)
         for region in digest:
-            self._add(Source.SPONGE, Sink.KEY_CHECK if compare else Sink.STORE, *_span(region))
+            self._add(Source.SPONGE, Sink.KEY_CHECK if compare else Sink.STORE, region)
 
     def _absorb(self, function: Function, parts: Sequence[Region], suffix: Sequence[int]) -> None:
         """Gives the sponge a message, before any arithmetic that the permutation can run beside."""
-        moves = [(self._stored(part), *_span(part)) for part in parts]
+        operation = OPERATION.const({"function": function})
+        moves = [
+            self._instruction(self._stored(part), Sink.SPONGE, part, operation=operation)
+            for part in parts
+        ]
         if suffix:
             nibbles = sum(byte << n * NIBBLE_BITS for n, byte in enumerate(suffix))
-            moves.append((Source.IMMEDIATE, nibbles, len(suffix)))
+            move = self._instruction(Source.IMMEDIATE, Sink.SPONGE, operation=operation)
+            moves.append(replace(move, address=nibbles, length=len(suffix)))
         place = len(self.instructions)
         while self.instructions[place - 1].moves_nothing:
             place -= 1
-        operation = OPERATION.const({"function": function})
-        self.instructions[place:place] = [
-            Instruction(source, Sink.SPONGE, address, length, operation)
-            for source, address, length in moves
-        ]
+        self.instructions[place:place] = moves
 
     def _stored(self, region: Region) -> Source:
         return Source.SHARED_KEY if self._is_rejectable(region) else Source.STORE
 
-    def _add(self, *fields: Any, **named: Any) -> None:
-        self.instructions.append(Instruction(*fields, **named))
+    def _add(self, source: Source, sink: Sink, region: Region | None = None, **named: Any) -> None:
+        self.instructions.append(self._instruction(source, sink, region, **named))
 
-
-def _span(region: Region) -> tuple[int, int]:
-    return region.base, region.words * WORD_BYTES
+    def _instruction(
+        self, source: Source, sink: Sink, region: Region | None = None, **named: Any
+    ) -> Instruction:
+        address, length = (region.base, region.words * WORD_BYTES) if region else (0, 0)
+        return Instruction(source, sink, address, length, phase=self._phase, **named)
 
 
 @dataclass(frozen=True)
 class Rom:
-    """The words of the ROM, the address of each command's first, and the table of operations."""
+    """The words of the ROM, the address of each command's first, and the table of operations.
 
+    `layout` is that of a word, and `steps` says in plain words what each does.
+    """
+
+    layout: data.StructLayout
     words: list[int]
     entries: list[int]
     operations: list[int]
+    steps: list[str]
 
 
-def assemble(scheme: Scheme) -> Rom:
+def assemble(scheme: Scheme, program: type[SerialProgram] = SerialProgram) -> Rom:
+    layout = program.instruction_layout
     words: list[int] = []
+    steps: list[str] = []
     entries: list[int] = []
     indices: dict[int, int] = {}
 
     def encoded(instruction: Instruction) -> int:
-        index = 0
-        if instruction.operation is not None:
-            index = indices.setdefault(instruction.operation.as_bits(), len(indices))
-        return int(INSTRUCTION.const({**vars(instruction), "operation": index}).as_bits())
+        fields = {name: getattr(instruction, name) for name in INSTRUCTION.members}
+        operation = instruction.operation
+        index = 0 if operation is None else indices.setdefault(operation.as_bits(), len(indices))
+        return int(layout.const({**fields, **instruction.others, "operation": index}).as_bits())
 
     for each in program_order(scheme):
-        program = list(map(encoded, CompactProgram(*each).instructions if each else [END]))
-        if words[-len(program) :] != program:
-            words += program
-        entries.append(len(words) - len(program))
-    assert len(indices) <= 1 << INSTRUCTION["operation"].width
-    return Rom(words, entries, list(indices))
+        instructions = program(*each).instructions if each else [END]
+        own = list(map(encoded, instructions))
+        if words[-len(own) :] != own:
+            words += own
+            steps += (instruction.step for instruction in instructions)
+        entries.append(len(words) - len(own))
+    assert len(indices) <= 1 << layout["operation"].width
+    return Rom(layout, words, entries, list(indices), steps)

@@ -6,11 +6,11 @@ from amaranth.hdl import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.archs.compact.instructions import FORMAT
-from kyberbench.archs.compact.state import NIBBLE_BITS
 from kyberbench.common.params import COEFF_BITS
 from kyberbench.common.sampling.cbd import centred_binomial
 from kyberbench.common.sampling.rejection import is_reduced
+from kyberbench.common.serial.instructions import FORMAT
+from kyberbench.common.serial.state import NIBBLE_BITS
 from kyberbench.common.streams.pipeline import one_of
 
 

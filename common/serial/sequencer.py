@@ -6,11 +6,10 @@ from amaranth.hdl import Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.archs.compact.instructions import INSTRUCTION, OPERATION, Sink, Source
-from kyberbench.archs.compact.program import assemble
 from kyberbench.common.front_end.resident import CommandLevel
 from kyberbench.common.interfaces import Command, Status
-from kyberbench.common.params import Scheme
+from kyberbench.common.serial.instructions import OPERATION, Sink, Source
+from kyberbench.common.serial.program import Rom
 from kyberbench.common.streams.pipeline import delay, register, select
 from kyberbench.common.streams.rom import block_rom, rom
 
@@ -29,14 +28,15 @@ class Sequencer(wiring.Component):
     Latency: five cycles between instructions.
     """
 
-    def __init__(self, scheme: Scheme, level: CommandLevel) -> None:
-        self.program, self._level = assemble(scheme), level
+    def __init__(self, program: Rom, level: CommandLevel, counter: Signal | None = None) -> None:
+        """`counter`, if given, is driven with the address of the instruction."""
+        self.program, self._level, self._counter = program, level, counter
         self.resident = Signal(name="resident")
         super().__init__(
             {
                 "cmd": In(stream.Signature(Command)),
                 "status": Out(stream.Signature(Status)),
-                "instruction": Out(INSTRUCTION),
+                "instruction": Out(program.layout),
                 "operation": Out(OPERATION),
                 "moves": Out(1),
                 "moved": In(1),
@@ -51,8 +51,10 @@ class Sequencer(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.program = words = block_rom(INSTRUCTION.size, self.program.words)
+        m.submodules.program = words = block_rom(self.program.layout.size, self.program.words)
         fetch, sink = words.read_port(), self.instruction.sink
+        if self._counter is not None:
+            m.d.comb += self._counter.eq(fetch.addr)
         operation = rom(m, self.instruction.operation, self.program.operations, OPERATION.size)
         command = register(m, self.cmd.payload, name="command", enable=self.cmd.ready)
         needs_resident, resident = command == Command.DECAPS_RESIDENT, self.resident

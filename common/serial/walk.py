@@ -6,9 +6,9 @@ from amaranth.hdl import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.archs.compact.instructions import SLOT_BITS, WALK
 from kyberbench.common.arith.twiddles import LAYERS
 from kyberbench.common.params import N
+from kyberbench.common.serial.instructions import SLOT_BITS, WALK
 from kyberbench.common.streams.pipeline import register
 
 STEP_CYCLES = 2

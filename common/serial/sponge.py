@@ -2,19 +2,19 @@
 
 from typing import Any
 
-from amaranth.hdl import Module, Mux, Signal
+from amaranth.hdl import Const, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.archs.compact.state import (
+from kyberbench.common.keccak.functions import Function, domain_byte, last_lane
+from kyberbench.common.keccak.permutation import ROUNDS
+from kyberbench.common.serial.state import (
     LANE_NIBBLES,
     NIBBLE_BITS,
     PASS_CYCLES,
     Action,
     SlicedState,
 )
-from kyberbench.common.keccak.functions import Function, domain_byte, last_lane
-from kyberbench.common.keccak.permutation import ROUNDS
 from kyberbench.common.streams.fifo import Fifo
 from kyberbench.common.streams.pipeline import delay, register
 
@@ -41,9 +41,14 @@ class SlicedSponge(wiring.Component):
     o: Out(stream.Signature(NIBBLE_BITS))
     permuting: Out(1)
 
+    def __init__(self, state: SlicedState | None = None, *, pads: bool = True) -> None:
+        """Of two sponges that each hash a share of a message, only one `pads` it."""
+        self._state, self._pads = state or SlicedState(), pads
+        super().__init__()
+
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.state = state = SlicedState()
+        m.submodules.state = state = self._state
         m.submodules.output = output = Fifo(
             NIBBLE_BITS, _OUTPUT_NIBBLES, in_flight=state.latency, style="distributed"
         )
@@ -55,7 +60,8 @@ class SlicedSponge(wiring.Component):
         lane_ends = state.nibble == LANE_NIBBLES - 1
         # A lane takes many cycles, so this can be one late.
         is_last_lane = register(m, index == last_lane(function.as_value()), name="is_last_lane")
-        domain = domain_byte(function)
+        domain = domain_byte(function) if self._pads else Const(0, 2 * NIBBLE_BITS)
+        last_nibble = self._pads << NIBBLE_BITS - 1
         m.d.comb += [
             state.nibble.eq(cycle),
             state.index.eq(index),
@@ -115,7 +121,7 @@ class SlicedSponge(wiring.Component):
                     ]
                     m.next = "pad"
             with m.State("pad"):
-                m.d.comb += [state.action.eq(Action.ABSORB), state.data.eq(1 << NIBBLE_BITS - 1)]
+                m.d.comb += [state.action.eq(Action.ABSORB), state.data.eq(last_nibble)]
                 m.d.sync += [cycle.eq(0), index.eq(0), is_open.eq(0)]
                 m.next = "theta"
             with m.State("theta"):

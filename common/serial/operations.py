@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from kyberbench.archs.compact.instructions import OPERATION, Factor, Result
-from kyberbench.archs.compact.state import NIBBLE_BITS
-from kyberbench.archs.compact.walk import STEP_CYCLES
 from kyberbench.common.codec.compress import decompressed
 from kyberbench.common.params import COEFF_BITS, Q
+from kyberbench.common.serial.instructions import OPERATION, Factor, Result
+from kyberbench.common.serial.state import NIBBLE_BITS
+from kyberbench.common.serial.walk import STEP_CYCLES
 
 
 def _format(bits: int, **others: int) -> dict[str, int]:
@@ -74,13 +74,21 @@ def add_message() -> Any:
     return _decoded(decompressed(1, 1) * pow(2, 1 - COEFF_BITS, Q) % Q, Result.SUM, _format(1))
 
 
-def encode(bits: int) -> Any:
-    """ByteEncode (algorithm 5) of x, after Compress (equation 4.7) if `bits` is below 12."""
+def add_fields(times: int) -> Any:
+    """y += `times` the values that arrive, whatever their source."""
+    return _decoded(times, Result.SUM, {})
+
+
+def encode(bits: int, *, compresses: bool = True) -> Any:
+    """ByteEncode (algorithm 5) of x, after Compress (equation 4.7) if `bits` is below 12.
+
+    Unless it `compresses`, the coefficients leave whole, at the pace of that encoding.
+    """
     format = _format(bits)
     return OPERATION.const(
         {
             "reads_x": 1,
-            "constant": min(1 << bits, Q),
+            "constant": min(1 << bits, Q) if compresses else Q,
             "result": Result.QUOTIENT,
             "format": format,
             "pause": format["last_shift"] // STEP_CYCLES,

@@ -1,5 +1,6 @@
 """The Keccak state in distributed RAM, worked on four slices at a time."""
 
+from functools import partial
 from typing import Any
 
 from amaranth.hdl import Cat, Module, Mux, Signal
@@ -67,22 +68,12 @@ class SlicedState(wiring.Component):
         half = Signal()
         m.d.sync += half.eq(half ^ self.ends_pass)
 
-        def does(stage: int, *actions: Action) -> Any:
-            return delay(m, self.action.as_value().matches(*actions), stage, name="does")
-
+        does = partial(self._does, m)
         read, rotated = self._read(m, lanes, half)
         index = delay(m, self.index, 2, name="index")
         m.d.sync += self.squeezed.eq(select(index, read[:MAX_RATE_WORDS]))
 
-        moved = pi(rotated)
-        after_chi = [lane ^ effect for lane, effect in zip(moved, chi_effect(moved), strict=True)]
-        after_chi[0] ^= self._constant(m)
-        is_round, clears = does(2, Action.ROUND, Action.LAST_ROUND), does(2, Action.CLEAR)
-        mixed = [
-            register(m, Mux(clears, 0, Mux(is_round, changed, plain)), name="mixed")
-            for changed, plain in zip(after_chi, read, strict=True)
-        ]
-
+        mixed = self._mix(m, read, pi(rotated))
         parity = [wire(m, each, name="parity") for each in parities(mixed)]
         shifted = [_shifted(m, each, 1) for each in parity]
         has_theta = does(3, Action.THETA, Action.ROUND)
@@ -103,6 +94,20 @@ class SlicedState(wiring.Component):
                 port.en.eq(register(m, writes, name="writes")),
             ]
         return m
+
+    def _does(self, m: Module, stage: int, *actions: Action) -> Any:
+        return delay(m, self.action.as_value().matches(*actions), stage, name="does")
+
+    def _mix(self, m: Module, read: list[Any], moved: list[Any]) -> list[Any]:
+        """A cycle later: chi and iota of `moved` in a round, zero to clear, and else `read`."""
+        after_chi = [lane ^ effect for lane, effect in zip(moved, chi_effect(moved), strict=True)]
+        after_chi[0] ^= self._constant(m)
+        is_round = self._does(m, 2, Action.ROUND, Action.LAST_ROUND)
+        clears = self._does(m, 2, Action.CLEAR)
+        return [
+            register(m, Mux(clears, 0, Mux(is_round, changed, plain)), name="mixed")
+            for changed, plain in zip(after_chi, read, strict=True)
+        ]
 
     def _read(self, m: Module, lanes: list[Any], half: Any) -> tuple[list[Any], list[Any]]:
         """Returns each lane's nibble after two cycles: as it was read, and after rho."""

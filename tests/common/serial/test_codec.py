@@ -2,10 +2,10 @@ import random
 
 import pytest
 
-from kyberbench.archs.compact import operations
-from kyberbench.archs.compact.codec import SerialDecoder, SerialEncoder
-from kyberbench.archs.compact.walk import STEP_CYCLES
 from kyberbench.common.params import Q
+from kyberbench.common.serial import operations
+from kyberbench.common.serial.codec import SerialDecoder, SerialEncoder
+from kyberbench.common.serial.walk import STEP_CYCLES
 
 
 def nibbles(fields, bits):

@@ -4,11 +4,11 @@ from itertools import groupby
 
 import pytest
 
-from kyberbench.archs.compact.instructions import INSTRUCTION, Sink, Source
-from kyberbench.archs.compact.program import CompactProgram, assemble
 from kyberbench.common.interfaces import Command
 from kyberbench.common.keccak.functions import RATE_WORDS
 from kyberbench.common.params import SCHEMES, WORD_BYTES
+from kyberbench.common.serial.instructions import INSTRUCTION, Sink, Source
+from kyberbench.common.serial.program import SerialProgram, assemble
 
 pytestmark = pytest.mark.parametrize("scheme", SCHEMES.values(), ids=SCHEMES)
 
@@ -17,9 +17,9 @@ def test_the_rom_fits_half_a_block_ram_and_no_field_overflows(scheme):
     rom = assemble(scheme)
     assert len(rom.words) <= 512 and INSTRUCTION.size <= 36
     for command, entry in zip(Command, rom.entries, strict=True):
-        for offset, wanted in enumerate(CompactProgram(scheme, command).instructions):
+        for offset, wanted in enumerate(SerialProgram(scheme, command).instructions):
             word = INSTRUCTION.from_bits(rom.words[entry + offset])
-            fields = {name: word[name] for name in vars(wanted) if name != "operation"}
+            fields = {name: word[name] for name in INSTRUCTION.members if name != "operation"}
             assert fields.items() <= vars(wanted).items()
             if wanted.operation is not None:
                 assert rom.operations[word.operation] == wanted.operation.as_bits()
@@ -27,7 +27,7 @@ def test_the_rom_fits_half_a_block_ram_and_no_field_overflows(scheme):
 
 @pytest.mark.parametrize("command", Command)
 def test_a_program_keeps_to_the_limits_of_the_sponge_and_the_mover(scheme, command):
-    program = CompactProgram(scheme, command).instructions
+    program = SerialProgram(scheme, command).instructions
     assert {each.sink for each in program if each.source is Source.HOST} == {Sink.STORE}
     runs = groupby(program, lambda each: each.sink is Sink.SPONGE)
     for message in (list(parts) for absorbs, parts in runs if absorbs):

@@ -6,8 +6,8 @@ from amaranth.hdl import Cat, Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.archs.compact.state import LANE_NIBBLES, NIBBLE_BITS
 from kyberbench.common.params import WORD_BITS
+from kyberbench.common.serial.state import LANE_NIBBLES, NIBBLE_BITS
 from kyberbench.common.streams.pipeline import register, select
 
 
@@ -38,11 +38,18 @@ class WordSplitter(wiring.Component):
 
 
 class WordJoiner(wiring.Component):
-    """Joins 16 nibbles into a word, low first. While `silent` is high, it drops the words."""
+    """Joins 16 nibbles into a word, low first. While `silent` is high, it drops the words.
+
+    If it `forgets`, a word does not stay in its register after it has been taken.
+    """
 
     silent: In(1)
     i: In(stream.Signature(NIBBLE_BITS))
     o: Out(stream.Signature(WORD_BITS))
+
+    def __init__(self, *, forgets: bool = False) -> None:
+        self._forgets = forgets
+        super().__init__()
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -56,4 +63,7 @@ class WordJoiner(wiring.Component):
                 place.eq(place + 1),
                 self.o.valid.eq(place.all() & ~self.silent),
             ]
+        if self._forgets:
+            with m.If(self.o.valid & self.o.ready):
+                m.d.sync += word.eq(0)
         return m

@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from kyberbench.archs.compact.sponge import SlicedSponge
 from kyberbench.common.keccak.functions import RATE_WORDS, Function
+from kyberbench.common.serial.sponge import SlicedSponge
 
 REFERENCES = {
     Function.SHA3_256: lambda message, size: hashlib.sha3_256(message).digest(),

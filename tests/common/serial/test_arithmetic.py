@@ -5,10 +5,10 @@ import random
 import pytest
 from kyber_py.polynomials.polynomials import PolynomialRing
 
-from kyberbench.archs.compact import operations
-from kyberbench.archs.compact.arithmetic import Arithmetic
-from kyberbench.archs.compact.instructions import EVEN, ODD, OPERATION, VECTOR, Factor
 from kyberbench.common.params import N, Q
+from kyberbench.common.serial import operations
+from kyberbench.common.serial.arithmetic import Arithmetic
+from kyberbench.common.serial.instructions import EVEN, ODD, OPERATION, VECTOR, Factor
 
 RING = PolynomialRing()
 LOAD = OPERATION.const({"constant": 1, "factor": Factor.FIELD})

@@ -6,10 +6,10 @@ from amaranth.hdl import Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.archs.compact.instructions import OPERATION, SLOT_BITS, Factor, Result
-from kyberbench.archs.compact.walk import Walk
 from kyberbench.common.arith.barrett import corrected, estimate_division
 from kyberbench.common.params import COEFF_BITS, ZETA, N, Q
+from kyberbench.common.serial.instructions import OPERATION, SLOT_BITS, Factor, Result
+from kyberbench.common.serial.walk import Walk
 from kyberbench.common.streams.pipeline import delay, register, select
 from kyberbench.common.streams.rom import tabulate
 from kyberbench.common.streams.storage import memory

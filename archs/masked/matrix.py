@@ -1,0 +1,98 @@
+"""Samples the public matrix with a sponge of its own, while the masked datapaths do other work."""
+
+from typing import Any
+
+from amaranth.hdl import Module, Mux, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from kyberbench.common.keccak.functions import Function
+from kyberbench.common.params import COEFF_BITS, SEED_BYTES, N
+from kyberbench.common.serial import operations
+from kyberbench.common.serial.codec import SerialDecoder
+from kyberbench.common.serial.sponge import SlicedSponge
+from kyberbench.common.serial.state import NIBBLE_BITS
+from kyberbench.common.streams.fifo import Fifo
+from kyberbench.common.streams.storage import memory
+
+SEED_NIBBLES = 8 * SEED_BYTES // NIBBLE_BITS
+# They fill one block RAM. The ninth is sampled while the first are used.
+_BUFFERED_ENTRIES = 8
+
+
+class Matrix(wiring.Component):
+    """SampleNTT (FIPS 203, algorithm 7) for each of the k x k entries, row by row.
+
+    Ports: it starts after the last nibble of rho on `seed`. Keep `transposed` stable from then on.
+
+    Latency: about 2,500 cycles for each entry.
+
+    Limits: every coefficient must be taken before the next seed comes.
+    """
+
+    def __init__(self, k: int) -> None:
+        self.k = k
+        super().__init__(
+            {
+                "seed": In(stream.Signature(NIBBLE_BITS, always_ready=True)),
+                "transposed": In(1),
+                "o": Out(stream.Signature(COEFF_BITS)),
+                "permuting": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.sponge = sponge = SlicedSponge()
+        m.submodules.decoder = decoder = SerialDecoder(etas=set())
+        depth = N * min(self.k**2, _BUFFERED_ENTRIES)
+        m.submodules.entries = entries = Fifo(COEFF_BITS, depth, in_flight=0, style="block")
+        m.submodules.rho = rho = memory(NIBBLE_BITS, SEED_NIBBLES, "distributed")
+        write, read = rho.write_port(), rho.read_port(domain="comb")
+        wiring.connect(m, sponge.o, decoder.i)
+        wiring.connect(m, entries.o, wiring.flipped(self.o))
+
+        row, column = Signal(range(self.k)), Signal(range(self.k))
+        place, count = Signal(range(SEED_NIBBLES + 4)), Signal(range(N))
+        # Two bytes follow rho. The high nibble of each is zero.
+        index = Mux(place[0], 0, Mux(place[1] ^ self.transposed, row, column))
+        m.d.comb += [
+            write.addr.eq(place),
+            write.data.eq(self.seed.payload),
+            write.en.eq(self.seed.valid),
+            read.addr.eq(place),
+            sponge.function.eq(Function.SHAKE128),
+            sponge.i.payload.eq(Mux(place[-1], index, read.data)),
+            decoder.format.eq(operations.multiply(adds=False, sampled=True).format),
+            decoder.o.ready.eq(entries.room),
+            entries.i.payload.eq(decoder.o.payload),
+            self.permuting.eq(sponge.permuting),
+        ]
+
+        def counts(moves: Any, nibbles: int, then: str) -> None:
+            with m.If(moves):
+                m.d.sync += place.eq(place + 1)
+                with m.If(place == nibbles - 1):
+                    m.d.sync += place.eq(0)
+                    m.next = then
+
+        with m.FSM():
+            with m.State("idle"):
+                counts(self.seed.valid, SEED_NIBBLES, then="absorb")
+            with m.State("absorb"):
+                m.d.comb += [sponge.absorbing.eq(1), sponge.i.valid.eq(1)]
+                counts(sponge.i.ready, SEED_NIBBLES + 4, then="sample")
+            with m.State("sample"):
+                m.d.comb += [decoder.run.eq(1), entries.i.valid.eq(decoder.o.valid & entries.room)]
+                m.d.sync += count.eq(count + entries.i.valid)
+                with m.If(entries.i.valid & count.all()):
+                    m.next = "next entry"
+            with m.State("next entry"):
+                ends_row, is_last_row = column == self.k - 1, row == self.k - 1
+                m.d.sync += column.eq(Mux(ends_row, 0, column + 1))
+                m.next = "absorb"
+                with m.If(ends_row):
+                    m.d.sync += row.eq(Mux(is_last_row, 0, row + 1))
+                    with m.If(is_last_row):
+                        m.next = "idle"
+        return m

@@ -1,0 +1,103 @@
+"""The simulation of many traces, against Amaranth's own of one."""
+
+import numpy as np
+import pytest
+from amaranth.hdl import Module, Signal
+from amaranth.lib import wiring
+from amaranth.lib.memory import Memory
+from amaranth.lib.wiring import In, Out
+
+from kyberbench.harness.designs.rtl import emit
+from kyberbench.harness.leakage.gates import TOP, gate_netlist
+from kyberbench.harness.leakage.lanes import LANES, LanesDiffer, LaneSimulation, to_lanes
+from kyberbench.harness.leakage.schedule import Schedule
+from kyberbench.harness.sim.simulation import Condition
+from kyberbench.harness.tools.process import Deadline
+
+CYCLES = 60
+
+
+class Mixed(wiring.Component):
+    """Has each kind of memory port, and an address that differs from lane to lane."""
+
+    i: In(16)
+    o: Out(16)
+
+    def __init__(self):
+        super().__init__()
+        self.memory = Memory(shape=6, depth=8, init=[5, 9, 63])
+        self.write = self.memory.write_port(granularity=3)
+        self.reads = self.memory.read_port(), self.memory.read_port(transparent_for=[self.write])
+        self.direct = self.memory.read_port(domain="comb")
+        self.total, self.copy = Signal(16, init=77, name="total"), Signal(16, name="copy")
+
+    def elaborate(self, platform):
+        m, i = Module(), self.i
+        m.submodules.words = self.memory
+        m.d.comb += [self.write.addr.eq(i), self.write.en.eq(i[3:]), self.write.data.eq(i[5:])]
+        for n, port in enumerate(self.reads):
+            m.d.comb += [port.addr.eq(i[11 + n :]), port.en.eq(i[15 - n])]
+        m.d.comb += [self.direct.addr.eq(self.total), self.o.eq(self.copy ^ self.direct.data)]
+        with m.If(i[0] | i[7]):
+            m.d.sync += self.total.eq(self.total - self.reads[0].data * self.reads[1].data)
+        m.d.sync += self.copy.eq(self.total)
+        return m
+
+    def counted(self):
+        """What toggles at an edge, and what is counted as it was just before the edge."""
+        state = [self.total, self.copy, *(port.data for port in self.reads), *self.memory.data]
+        ports = [
+            self.write.addr,
+            self.write.en,
+            self.write.data,
+            self.direct.addr,
+            self.direct.data,
+        ]
+        return state, ports + [each for port in self.reads for each in (port.addr, port.en)]
+
+
+@pytest.fixture(scope="module")
+def schedule():
+    return Schedule(gate_netlist(emit(Mixed(), name=TOP), Deadline(300)))
+
+
+@pytest.mark.parametrize("lane", [0, 77, LANES - 1])
+def test_a_lane_has_the_outputs_and_toggles_of_a_simulation_of_its_own(schedule, simulate, lane):
+    inputs = np.random.default_rng(1).integers(256, size=(CYCLES, LANES, 2), dtype=np.uint8)
+    lanes, traces = LaneSimulation(schedule, Deadline(300)), np.zeros((LANES, CYCLES), np.int16)
+    lanes.record(traces, watched=[20])
+    outputs = []
+    for words in inputs:
+        lanes.write_lanes("i", to_lanes(words))
+        lanes.step()
+        bits = lanes.read_lanes("o")[:, lane // 8] >> lane % 8 & 1
+        outputs.append(sum(int(bit) << n for n, bit in enumerate(bits)))
+    assert np.array_equal(lanes.snapshots[20].toggles.sum(0), traces[:, 20])
+
+    async def bench(ctx):
+        state, ports = single.counted()
+        before = [*map(ctx.get, state), *[0] * len(ports)]
+        for cycle, words in enumerate(inputs):
+            ctx.set(single.i, int.from_bytes(words[lane].tobytes(), "little"))
+            assert ctx.get(single.o) == outputs[cycle]
+            at_ports = list(map(ctx.get, ports))
+            await ctx.tick()
+            after = [*map(ctx.get, state), *at_ports]
+            toggles = sum((old ^ new).bit_count() for old, new in zip(before, after, strict=True))
+            assert traces[lane, cycle] == toggles
+            before = after
+
+    simulate(single := Mixed(), bench)
+
+
+def test_lanes_that_part_ways_are_noticed(schedule):
+    lanes = LaneSimulation(schedule, Deadline(300))
+    words = np.random.default_rng(2).integers(256, size=(LANES, 2), dtype=np.uint8)
+    lanes.write_lanes("i", to_lanes(words))
+    with pytest.raises(LanesDiffer):
+        lanes.wait_for_any([Condition("o", 15, 1, 1)], 20)
+
+
+def test_registers_and_ports_have_the_names_of_the_design(schedule):
+    names = {name for name, _ in schedule.counted}
+    assert {"total", "copy", "words (write port)", "words (read port)", "words (contents)"} <= names
