@@ -116,9 +116,11 @@ class LaneSimulation:
         return 0  # No trace needs them.
 
     def step(self, cycles: int = 1, *, reset: bool = False) -> None:
-        self.write("rst", reset)
+        if reset:
+            self.write("rst", 1)
         self.wait_for_any([], cycles)
-        self.write("rst", 0)
+        if reset:
+            self.write("rst", 0)
 
     def wait_for_any(self, conditions: Sequence[Condition], limit: int) -> int:
         """Raises `LanesDiffer` if a condition holds in only some lanes."""

@@ -1,4 +1,4 @@
-"""Checks on a mapped netlist that synthesis has kept the shares of a masked core apart.
+"""Checks on a mapped netlist that synthesis has kept the shares of a secret apart.
 
 The registers that `common/masking/shares.py` marks say which share they hold. Every other net
 belongs to the shares of the nets that drive its cell.
