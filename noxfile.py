@@ -169,5 +169,7 @@ def lint(session: nox.Session) -> None:
 def types(session: nox.Session) -> None:
     """Check types."""
     # mypy follows only a strict editable install, which must be renewed to see new files.
-    session.install(*PINNED, "mypy", "pandas-stubs", "-e", ".[dask]", "-C", "editable_mode=strict")
+    session.install(
+        *PINNED, "mypy", "pandas-stubs", "-e", ".[dask,leakage]", "-C", "editable_mode=strict"
+    )
     session.run("mypy", *PACKAGES, *session.posargs)

@@ -13,10 +13,7 @@ from kyberbench.common.serial.program import Instruction, SerialProgram
 
 class MaskedProgram(SerialProgram):
     instruction_layout = INSTRUCTION
-
-    @staticmethod
-    def _encoding(bits: int) -> Any:
-        return operations.encode(bits, compresses=False)
+    compresses = False
 
     def generate(self) -> None:
         self._start_matrix()

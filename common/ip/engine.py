@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import accumulate
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Mux, Signal
+from amaranth.hdl import Cat, Module, Mux, Shape, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -16,7 +16,7 @@ from kyberbench.common.streams.pipeline import register
 from kyberbench.common.streams.rom import tabulate
 from kyberbench.common.streams.width import split_words
 
-REQUEST = data.StructLayout({"operation": Operation.as_shape(), "level": LEVEL_BITS})
+REQUEST = data.StructLayout({"operation": Shape.cast(Operation), "level": LEVEL_BITS})
 
 
 def look_up(m: Module, scheme: Scheme, request: Any, value: Callable[..., int]) -> Any:

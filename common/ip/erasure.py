@@ -1,6 +1,7 @@
 """Erases every register and memory of any core, but for its resident key."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from amaranth.hdl import Fragment, Module, Mux, Signal
@@ -89,7 +90,7 @@ class Eraser(wiring.Component):
             following = {id(x) for word in outputs for x in registers_copying(module, word)}
             # Each module has its own copy of the reset, since one flip-flop can't drive them all.
             held = Signal(name="held_in_reset", init=1, attrs={"keep": 1})
-            add_reset(module, held, lambda signal, spared=kept | following: id(signal) in spared)
+            add_reset(module, held, partial(_is_among, kept | following))
             add_reset(module, forgets, lambda signal: id(signal) not in kept)
             module.add_statements("sync", held.eq(holds))
 
@@ -108,3 +109,7 @@ class Eraser(wiring.Component):
         for port in memory.reads:
             # The store's last word is no part of the key, and is the first to be erased.
             port.rewire(lambda en, at: (en | holds, Mux(holds, depth - 1, at) if has_key else at))
+
+
+def _is_among(identities: set[int], signal: Signal) -> bool:
+    return id(signal) in identities

@@ -33,7 +33,7 @@ class BitConverter(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        valid, b0, b1 = self.valid, *self.bit
+        valid, b0, b1 = self.valid, self.bit[0], self.bit[1]
         hidden = share_register(m, add_mod(self.uniform, b1), 0, name="hidden", enable=valid)
         mask = register(m, self.uniform, name="mask", enable=valid)
         negates = register(m, b0 ^ self.subtracts, name="negates", enable=valid)

@@ -46,7 +46,7 @@ class Trivium(wiring.Component):
         state = [
             Signal(n, name=name, reset_less=True) for n, name in zip(_LENGTHS, "abc", strict=True)
         ]
-        following, keystream = list(state), []
+        following, keystream = list(state), list[Any]()
         for done in range(0, self.width, _INDEPENDENT_STEPS):
             following, bits = _steps(m, following, min(_INDEPENDENT_STEPS, self.width - done))
             keystream.insert(0, bits)

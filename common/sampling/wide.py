@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Signal
+from amaranth.hdl import Cat, Module, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -52,7 +52,10 @@ class WideSampler(wiring.Component):
         candidates, present = self._cut(m)
         accepted = self._stage(m, present & Cat(map(is_reduced, candidates)), "accepted")
         # The total follows a cycle late, since a count and a long sum don't fit in one cycle.
-        head, count = Signal(range(_COLUMNS)), self._stage(m, sum(accepted)[:3], "count")
+        head, count = (
+            Signal(range(_COLUMNS)),
+            self._stage(m, Value.cast(sum(accepted))[:3], "count"),
+        )
         m.d.sync += [head.eq(head + sum(accepted)), total.eq(total + count)]
         places = [
             register(m, (head + sum(accepted[:n]))[:3], name="place") for n in range(_CANDIDATES)

@@ -67,8 +67,8 @@ class SerialProgram(KemAlgorithm):
     # Resident decapsulation is then the end of the other, and needs no room in the ROM.
     checks_key_first = True
     instruction_layout = INSTRUCTION
-    # The operation that codes a polynomial's coefficients in so many bits.
-    _encoding = staticmethod(operations.encode)
+    # Whether the arithmetic does Compress itself, or leaves it to a unit before the encoder.
+    compresses = True
 
     def __init__(self, scheme: Scheme, command: Command) -> None:
         self.instructions: list[Instruction] = []
@@ -150,15 +150,16 @@ class SerialProgram(KemAlgorithm):
         x = y if x is None else x
         self._add(Source.ARITHMETIC, Sink.ARITHMETIC, operation=operation, x=x, y=y)
 
-    def _squeeze(self, operation: Any, **slots: int) -> None:
-        self._add(Source.SPONGE, Sink.ARITHMETIC, operation=operation, **slots)
+    def _squeeze(self, operation: Any, **named: Any) -> None:
+        self._add(Source.SPONGE, Sink.ARITHMETIC, operation=operation, **named)
 
-    def _decode(self, region: Region, operation: Any, **slots: int) -> None:
-        self._add(Source.STORE, Sink.ARITHMETIC, region, operation=operation, **slots)
+    def _decode(self, region: Region, operation: Any, **named: Any) -> None:
+        self._add(Source.STORE, Sink.ARITHMETIC, region, operation=operation, **named)
 
     def _encode(self, slot: int, region: Region) -> None:
         sink = Sink.CIPHERTEXT_CHECK if self._is_compared(region) else Sink.STORE
-        self._add(Source.ARITHMETIC, sink, region, operation=self._encoding(region.bits), x=slot)
+        operation = operations.encode(region.bits, compresses=self.compresses)
+        self._add(Source.ARITHMETIC, sink, region, operation=operation, x=slot)
 
     def _receive(self, *regions: Region) -> None:
         self._phase = "input"

@@ -74,7 +74,7 @@ def run_test(bench: Bench, test: str, traces: int, seed: int) -> list[Outcome]:
             break
     assert first_over is not None
 
-    peaks = {
+    peaks: dict[int, _Peak] = {
         order: _Peak(
             worst := int(abs(own).argmax()), np.sign(own[worst]), first[abs(own) > bound].min()
         )

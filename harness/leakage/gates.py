@@ -7,7 +7,7 @@ import gzip
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -47,7 +47,7 @@ class Gate(NamedTuple):
     d: int
 
 
-_GATES = {
+_GATES: dict[str, Callable[..., Gate]] = {
     "$_BUF_": lambda A: Gate(1, A, 0, 0),
     "$_NOT_": lambda A: Gate(1, A, 1, 0),
     "$_XOR_": lambda A, B: Gate(1, A, B, 0),
@@ -164,7 +164,7 @@ class _Reader:
         else:
             raise InputError(f"{name} can't be simulated; `kyberbench verify` says why")
 
-    def _add_memory(self, name: str, settings: dict[str, int], ports: dict[str, Bus]) -> None:
+    def _add_memory(self, name: str, settings: dict[str, int], ports: Mapping[str, Bus]) -> None:
         netlist, width, number = self.netlist, settings["WIDTH"], len(self.netlist.memories)
         netlist.memories.append(
             Memory(width, settings["SIZE"], settings["OFFSET"], settings["INIT"])

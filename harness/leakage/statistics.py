@@ -1,6 +1,7 @@
 """Welch's t-tests of the first and second order, over traces that arrive in batches."""
 
 from statistics import NormalDist
+from typing import Literal
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from kyberbench.harness.leakage.lanes import Array
 from kyberbench.harness.leakage.stimuli import SET_LANES
 from kyberbench.harness.model.errors import InputError
 
-ORDERS = (1, 2)
+ORDERS: tuple[Literal[1, 2], ...] = (1, 2)
 # The usual bound of one t-test, and the chance of a false alarm that it stands for.
 USUAL_THRESHOLD, FALSE_ALARMS = 4.5, 1e-5
 LARGEST_T = 1e6  # A sample that is constant in each set, and differs between them, has no finite t.

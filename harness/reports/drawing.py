@@ -175,10 +175,8 @@ def leakage(title: str, panels: Sequence[Mapping[str, Any]]) -> Figure:
     figure = Figure(figsize=(PAGE_INCHES, 1.4 * down + 0.5), layout="constrained")
     for place, panel in enumerate(panels, 1):
         axes = figure.add_subplot(down, 2, place, title=panel["title"], xlim=panel["cycles"])
-        curve, threshold = panel["curve"], panel["threshold"]
-        axes.stairs(
-            curve, np.linspace(*panel["cycles"], len(curve) + 1), fill=True, color=COLOURS[0]
-        )
+        curve, threshold, (first, end) = panel["curve"], panel["threshold"], panel["cycles"]
+        axes.stairs(curve, np.linspace(first, end, len(curve) + 1), fill=True, color=COLOURS[0])
         axes.axhline(threshold, linestyle="--", linewidth=0.7, color=COLOURS[4])
         axes.set_ylim(0, 1.1 * max(*curve, threshold, 1))
     figure.suptitle(title, fontsize=8)

@@ -16,8 +16,8 @@ NOTE = (
 
 def leakage_rows(study: Study) -> Iterator[Row]:
     for record in study.leakage:
-        label = {"design": record.design, "scheme": record.scheme, "level": "kem", "status": "ok"}
-        label["stale"] = "yes" if stale_key(record) in study.stale else None
+        label: Row = {"design": record.design, "scheme": record.scheme, "level": "kem"}
+        label |= {"status": "ok", "stale": "yes" if stale_key(record) in study.stale else None}
         for outcome in record.outcomes:
             row = label | vars(outcome) | {"leaks": "yes" if outcome.finding else "no"}
             if finding := outcome.finding:

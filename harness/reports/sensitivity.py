@@ -54,7 +54,7 @@ def ranked(rows: Sequence[Row]) -> Iterator[Row]:
             ahead += 1
         others = [other for other in rivals if other is not row]
         outside = [other for other in others if other["rtl"] != "kyberbench"]
-        margin, stale = {}, row["stale"]
+        margin, stale = Row(), row["stale"]
         for prefix, (best, *_) in ((p, x) for p, x in (("", others), ("outside_", outside)) if x):
             margin |= {f"{prefix}rival": best["design"], f"{prefix}ratio": cost / best["area_time"]}
             stale = stale or best["stale"]
