@@ -85,7 +85,7 @@ class KemCore(wiring.Component):
                 "i": In(stream.Signature(WORD_BITS)),
                 "o": Out(stream.Signature(WORD_BITS)),
                 "status": Out(stream.Signature(Status)),
-                **({"level": In(LEVEL_BITS)} if scheme.has_levels else {}),
+                **({"level": In(LEVEL_BITS)} if scheme and scheme.has_levels else {}),
                 **({"entropy": In(ENTROPY_BITS)} if self.has_entropy else {}),
             }
         )
