@@ -11,6 +11,7 @@ from kyberbench.harness.designs.python_file import design_errors
 from kyberbench.harness.designs.registry import resolve_one_design
 from kyberbench.harness.engine.progress import showing_steps
 from kyberbench.harness.leakage.assessment import MIN_TRACES, assess
+from kyberbench.harness.model.errors import InputError, ToolError
 from kyberbench.harness.model.leakage_records import LEAKAGE_FOLDER, write_leakage_record
 from kyberbench.harness.model.names import find_scheme
 from kyberbench.harness.model.points import Workload
@@ -18,7 +19,6 @@ from kyberbench.harness.model.report_settings import read_settings
 from kyberbench.harness.model.rows import read_rows
 from kyberbench.harness.reports.formats import study_tables
 from kyberbench.harness.reports.study import Study
-from kyberbench.harness.tools.process import Deadline
 from kyberbench.harness.verify.failure import GateFailure
 
 MAX_TRACES = 10**7
@@ -46,7 +46,7 @@ def leakage(
     """Test whether a KEM's simulated switching depends on its secrets.
 
     DESIGN is a name, a Python file or a manifest. Exits with 0 if no first-order leak is found,
-    1 if one is, and 2 for bad usage or input.
+    1 if one is, and 2 if the tests could not run.
     """
     scheme = find_scheme(scheme).name
     workload = Workload(resolve_one_design(design), scheme)
@@ -55,10 +55,12 @@ def leakage(
         read_settings(out), read_rows(out, may_be_empty=True)
     try:
         with design_errors(f"{workload} does not build", but=(GateFailure, OSError)):
-            record = assess(Core.of(workload), traces, seed, Deadline(timeout))
+            record = assess(Core.of(workload), traces, seed, timeout)
     except GateFailure as failure:
         click.echo(f"FAIL {workload}: {failure}")
         raise click.exceptions.Exit(1) from None
+    except ToolError as error:  # Its usual status, 1, would read as a leak.
+        raise InputError(f"{workload} was not tested: {error}") from error
     if out:
         write_leakage_record(out, record)
     click.echo(study_tables(["leakage"], Study([], leakage=[record])), nl=False)

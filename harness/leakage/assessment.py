@@ -21,7 +21,6 @@ from kyberbench.harness.leakage.statistics import (
 )
 from kyberbench.harness.leakage.stimuli import SET_LANES, Batch, Stimuli
 from kyberbench.harness.model.leakage_records import CURVE_POINTS, Finding, LeakageRecord, Outcome
-from kyberbench.harness.tools.process import Deadline
 
 TESTS = ("key", "message")
 MIN_TRACES = 100  # With fewer, t is too far from a normal variable for the threshold to hold.
@@ -39,11 +38,11 @@ class _Peak(NamedTuple):
     traces_to_leak: int
 
 
-def assess(core: Core, traces: int, seed: int, deadline: Deadline) -> LeakageRecord:
+def assess(core: Core, traces: int, seed: int, timeout: float) -> LeakageRecord:
     """Raises `GateFailure` for a wrong answer, and for timing that depends on the data."""
     scalib = require_scalib()
     _log.info("Building the simulator")
-    bench = Bench(core.build(), deadline)
+    bench = Bench(core.build(), timeout)
     outcomes = [outcome for test in TESTS for outcome in run_test(bench, test, traces, seed)]
     assert core.scheme
     return LeakageRecord(

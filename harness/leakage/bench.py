@@ -43,17 +43,22 @@ class Bench:
     """`first_cycle` is that of the first sample, and `registers` names each row of a snapshot.
 
     A core with no resident key gets dk with every ciphertext. Its trace starts after that input.
+    `timeout` is in seconds, for building the simulator and for each batch.
     """
 
-    def __init__(self, core: Any, deadline: Deadline, *, constant_entropy: bool = False) -> None:
+    def __init__(self, core: Any, timeout: float, *, constant_entropy: bool = False) -> None:
         if "decaps" not in core.commands:
             raise InputError("this core does not decapsulate, so it has nothing to test")
-        self._core, self._deadline = core, deadline
+        if "implicit-rejection" in core.lacks:
+            raise InputError("the tests need implicit rejection, without which K would differ")
+        self._core, self._timeout = core, timeout
         self.scheme = SCHEMES[HEADLINE_LEVEL] if core.scheme.has_levels else core.scheme
         self.keeps_key = "resident-key" not in core.lacks
         probes = {} if has_driver(core) else {"activity": core.activity, "step": core.step}
         probes = {name: signal for name, signal in probes.items() if signal is not None}
-        self._schedule = Schedule(gate_netlist(emit(core, name=TOP, extra_ports=probes), deadline))
+        self._schedule = Schedule(
+            gate_netlist(emit(core, name=TOP, extra_ports=probes), Deadline(timeout))
+        )
         self.registers = [name for name, _ in self._schedule.counted]
         entropy = core.rtl_names.get("entropy") if has_driver(core) else "entropy"
         self._entropy = (
@@ -70,7 +75,7 @@ class Bench:
         self, batches: Iterable[Batch], rng: np.random.Generator, watched: Sequence[int] = ()
     ) -> Iterator[Traces]:
         """From power-up. Each of the `watched` samples also gets a snapshot."""
-        with closing(LaneSimulation(self._schedule, self._deadline)) as simulation:
+        with closing(LaneSimulation(self._schedule, Deadline(self._timeout))) as simulation:
             if self._entropy:
                 simulation.feed_entropy(self._entropy, rng)
             if has_driver(self._core):
@@ -80,12 +85,12 @@ class Bench:
             command = Command.DECAPS_RESIDENT if self.keeps_key else Command.DECAPS
             samples = None
             for batch in batches:
+                simulation.deadline = Deadline(self._timeout)
                 simulation.record(None)
                 if batch.has_new_keys and (self.keeps_key or samples is None):
-                    loading = _checked(run, Command.DECAPS, batch)
-                    if not self._timing:
-                        self._timing = _checked(run, command, batch) if self.keeps_key else loading
-                assert self._timing
+                    _checked(run, Command.DECAPS, batch)
+                # The first command after a reset may have to wait, so it is never the one timed.
+                self._timing = self._timing or _checked(run, command, batch)
                 if samples is None:
                     samples = np.zeros((LANES, self._timing.cycles), np.int16)
                 first = self.first_cycle

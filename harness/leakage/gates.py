@@ -142,8 +142,10 @@ class _Reader:
             side = netlist.inputs if port["direction"] == "input" else netlist.outputs
             side[name] = _nets(port["bits"])
         self._clock = netlist.inputs.pop("clk", None)
+        self._unclocked: list[tuple[str, Bus, Bus]] = []
         for name, cell in module["cells"].items():
             self._add_cell(name, cell)
+        self._probe_unclocked_reads()
         self._fuse()
 
     def _add_cell(self, name: str, cell: dict[str, Any]) -> None:
@@ -158,9 +160,13 @@ class _Reader:
         name = own_name("\\" + _CELL_SUFFIX.sub("", name)) or name
         if kind == "$mem_v2":
             self._add_memory(name, settings, ports)
-        elif kind == "$dff" and ports["CLK"] == self._clock and settings["CLK_POLARITY"]:
+            return
+        never_ticks = ports.get("CLK") in ([0], [1])
+        ticks = ports.get("CLK") == self._clock and settings.get("CLK_POLARITY")
+        if kind == "$dff" and (ticks or never_ticks):
             initial = sum((net in self._high_at_first) << n for n, net in enumerate(ports["Q"]))
-            self.netlist.registers.append(Register(name, ports["D"], ports["Q"], initial))
+            following = ports["Q" if never_ticks else "D"]
+            self.netlist.registers.append(Register(name, following, ports["Q"], initial))
         else:
             raise InputError(f"{name} can't be simulated; `kyberbench verify` says why")
 
@@ -187,7 +193,7 @@ class _Reader:
             if not settings["RD_CLK_ENABLE"] >> n & 1:
                 netlist.reads.append(Read(number, address, data))
                 if writes:  # Otherwise it is a table, which is logic.
-                    self._probe(f"{name} (read port)", [*address, *data])
+                    self._unclocked.append((name, address, data))
                 continue
             netlist.reads.append(Read(number, address, word := self._bus(width)))
             for place, write in enumerate(writes, n * len(writes)):
@@ -201,6 +207,16 @@ class _Reader:
             initial = settings["RD_INIT_VALUE"] >> n * width
             netlist.registers.append(Register(f"{name} (read port)", following, data, initial))
             self._probe(f"{name} (read address)", [*address, enable])
+
+    def _probe_unclocked_reads(self) -> None:
+        """HDL's `if (enable) q <= memory[address]` is a clocked port, which shows only `q`."""
+        state = {net for each in self.netlist.registers for net in each.state}
+        is_used = {net for bus in self.netlist.outputs.values() for net in bus}
+        for gate in self.netlist.gates.values():
+            is_enable = gate.d in (gate.b, gate.c) and (gate.b in state or gate.c in state)
+            is_used.update([gate.a] if is_enable else gate)
+        for name, address, data in self._unclocked:
+            self._probe(f"{name} (read port)", [*address, *filter(is_used.__contains__, data)])
 
     def _forwarded(self, word: Bus, address: Bus, write: Write) -> Bus:
         """The word, with the bits that this port writes to its address in the same cycle."""

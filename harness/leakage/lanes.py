@@ -70,7 +70,7 @@ class LaneSimulation:
 
     def __init__(self, schedule: Schedule, deadline: Deadline) -> None:
         self.cycle, self.snapshots = 0, dict[int, Snapshot]()
-        self._schedule, self._deadline, self._library = schedule, deadline, _library()
+        self._schedule, self.deadline, self._library = schedule, deadline, _library()
         room = np.zeros((schedule.slots + 1) * LANE_BYTES, np.uint8)
         aligned = room[-room.ctypes.data % LANE_BYTES :][: schedule.slots * LANE_BYTES]
         self._values = aligned.reshape(-1, LANE_BYTES)
@@ -128,7 +128,7 @@ class LaneSimulation:
         encoded = np.array([word for each in terms for word in (len(each), *each)], np.uint32)
         start = self.cycle
         while left := limit - (self.cycle - start):
-            self._deadline.left()
+            self.deadline.left()
             ahead = self._watched[0] - (self.cycle - self._first_traced) if self._watched else left
             before = self._values.copy() if ahead == 0 else None
             most = min(left, max(ahead, 1), _CYCLES_A_CALL)

@@ -56,7 +56,8 @@ def specify(width, depth, in_flight, build=Fifo):
 
 
 SMALL = [(4, 3, 0), (4, 4, 1), (4, 5, 2)]
-# These are all the pairs of `depth` and `in_flight` in the designs, each with its widest word.
+# Pairs of `depth` and `in_flight` in the designs, each with its widest word. docs/proofs.md lists
+# those that are left out.
 USED = [
     (76, 16, 2),
     (48, 16, 6),

@@ -72,7 +72,7 @@ def specify_unpacker(sizes, build=Unpacker):
 
 
 SPECIFY = {Packer: specify_packer, Unpacker: specify_unpacker}
-# The designs use these lists of sizes, and others that are parts of them.
+# The cores for one level use these lists of sizes, and others that are parts of them.
 USED = [
     (Packer, (48,)),
     (Packer, (48, 40, 44, 16, 20, 4)),

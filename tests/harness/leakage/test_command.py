@@ -84,6 +84,7 @@ def test_a_core_with_a_driver_is_tested_through_its_own_ports(cli, keeps_key):
         ("", "1", 1, "it decapsulates wrongly"),
         ("", "self.i.payload[0]", 1, "its timing depends on the key"),
         ("commands = ['encaps']", "1", 2, "does not decapsulate"),
+        ("lacks = ['implicit-rejection']", "1", 2, "need implicit rejection"),
         ("", "1 // 0", 2, "does not build: ZeroDivisionError"),
     ],
 )

@@ -9,24 +9,21 @@ from kyberbench.harness.designs.core import Core
 from kyberbench.harness.designs.registry import designs
 from kyberbench.harness.leakage.assessment import run_test
 from kyberbench.harness.leakage.bench import Bench
-from kyberbench.harness.tools.process import Deadline
 
 pytestmark = pytest.mark.slow
 
 SCHEME = "ml-kem-512"
-UNMASKED = [
-    n for n, each in designs().items() if each.kem and not each.variant_of and n != "masked"
-]
+UNMASKED = [n for n, each in designs().items() if each.kem and n != "masked"]
 
 
 def findings(core, test, traces, **options):
     """Of the first order, and of the second."""
-    bench = Bench(core, Deadline(3600), **options)
+    bench = Bench(core, 3600, **options)
     return [outcome.finding for outcome in run_test(bench, test, traces, seed=1)]
 
 
 @pytest.mark.parametrize("name", UNMASKED)
-def test_every_unmasked_design_leaks_within_a_thousand_traces(name):
+def test_every_unmasked_design_leaks_within_one_batch(name):
     first, _ = findings(Core(name, "kem", SCHEME).build(), "key", 256)
     assert first.traces_to_leak <= 256
 

@@ -101,3 +101,19 @@ def test_lanes_that_part_ways_are_noticed(schedule):
 def test_registers_and_ports_have_the_names_of_the_design(schedule):
     names = {name for name, _ in schedule.counted}
     assert {"total", "copy", "words (write port)", "words (read port)", "words (contents)"} <= names
+
+
+def test_a_read_that_only_feeds_a_register_shows_no_word_while_that_is_disabled():
+    class Clocked(Mixed):
+        def elaborate(self, platform):
+            m = Module()
+            m.submodules.words = self.memory
+            m.d.comb += [self.direct.addr.eq(self.i), self.o.eq(self.copy)]
+            m.d.comb += self.write.en.eq(self.i[14])
+            with m.If(self.i[15]):
+                m.d.sync += self.copy.eq(self.direct.data)
+            return m
+
+    registers = gate_netlist(emit(Clocked(), name=TOP), Deadline(300)).registers
+    (port,) = (each for each in registers if each.is_probe and each.name == "words (read port)")
+    assert len(port.state) == 3  # Its address.
