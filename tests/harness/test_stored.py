@@ -13,6 +13,7 @@ import pytest
 from kyberbench.harness.designs.manifest import load_manifest
 from kyberbench.harness.designs.rtl import emit, rtl_hash
 from kyberbench.harness.model.errors import InputError
+from kyberbench.harness.model.leakage_records import read_leakage_records
 from kyberbench.harness.model.records import read_records, write_record
 from kyberbench.harness.study.plan import Choice, choose_plan
 
@@ -54,6 +55,12 @@ def test_a_stored_folder_keeps_its_settings_and_its_board_record(cli, csv_rows, 
         "7463",
         "74.63",
     )
+
+
+def test_a_leakage_record_of_schema_1_keeps_its_findings():
+    (record,) = read_leakage_records(STORED)
+    assert [bool(each.finding) for each in record.outcomes] == [False, True, False, True]
+    assert (record.outcomes[1].max_t, record.outcomes[1].finding.cycle) == (71.8, 30221)
 
 
 def test_a_manifest_of_format_1_keeps_its_rtl():
