@@ -20,6 +20,10 @@ FAMILIES = {design_entry(design.name).module: design.name for design in reversed
 QUICK = {*FAMILIES.values(), "jpau-s", "twin-sponge"} - {"jpau-baseline"}
 # Each KEM gets one scheme in the default run. Neighbours differ in both standard and level.
 ROTATION = ["ml-kem-512", "kyber-768", "ml-kem-1024", "kyber-512", "ml-kem-768", "kyber-1024"]
+QUICK_SCHEMES = {
+    design.name: ROTATION[number % len(ROTATION)]
+    for number, design in enumerate(sorted(KEMS, key=lambda design: design.name not in QUICK))
+} | {"masked": "kyber-512"}  # Its gate takes minutes at the other levels.
 BLANKED = ("keccak-bound", "twin-sponge", "compact", "masked")
 
 
@@ -49,8 +53,8 @@ def test_multiplier_passes_the_gate(name):
 @pytest.mark.parametrize(
     ("name", "scheme"),
     [
-        case(design.name, scheme, quick=scheme == ROTATION[number % len(ROTATION)])
-        for number, design in enumerate(sorted(KEMS, key=lambda design: design.name not in QUICK))
+        case(design.name, scheme, quick=scheme == QUICK_SCHEMES[design.name])
+        for design in KEMS
         for scheme in SCHEMES
     ]
     + [case(name, "ml-kem-768") for name in VARIANTS],

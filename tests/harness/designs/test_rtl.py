@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from kyberbench.harness.designs.registry import designs
+from kyberbench.harness.designs.registry import design_entry, designs
 
 PROGRAM = """
 import sys
@@ -22,12 +22,14 @@ for _ in range(int(sys.argv[2])):
 """
 
 
-def first_of_each_architecture():
+def whole_designs():
+    """The default run takes the first of each package."""
     whole = [name for name, x in reversed(designs().items()) if not (x.variant_of or x.bus)]
-    return sorted({name.rstrip("0123456789"): name for name in whole}.values())
+    quick = {design_entry(name).module: name for name in whole}.values()
+    return [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in whole]
 
 
-@pytest.mark.parametrize("design", first_of_each_architecture())
+@pytest.mark.parametrize("design", whole_designs())
 def test_rtl_is_the_same_across_builds_and_hash_seeds(design):
     hashes = []
     for seed, builds in (("1", "2"), ("2", "1")):

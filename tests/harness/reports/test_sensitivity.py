@@ -1,4 +1,3 @@
-import re
 from pathlib import Path
 
 import pytest
@@ -94,10 +93,10 @@ def test_latex_and_the_plot_show_every_measure(two_designs, with_pictures, cli):
 
 
 def test_the_readme_gives_our_lead_as_its_range():
-    ratios = [
-        row["outside_ratio"]
-        for row in sensitivity_rows(Study(read_records(ROOT / "results")))
-        if (row["design"], row["scheme"]) == ("keccak-bound", "ml-kem-768")
-    ]
-    claimed = re.search(r"has (\S+) to (\S+) of", (ROOT / "README.md").read_text(encoding="utf-8"))
-    assert claimed.groups() == (f"{min(ratios):.2f}", f"{max(ratios):.2f}")
+    rows = sensitivity_rows(Study(read_records(ROOT / "results")))
+    ours = [row for row in rows if row["design"] == "keccak-bound" and row["scheme"]]
+    ratios = [row["outside_ratio"] for row in ours if row["scheme"] == "ml-kem-768"]
+    worst = max(row["outside_ratio"] or 0 for row in ours)
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert f"has {min(ratios):.2f} to {max(ratios):.2f} of" in readme
+    assert f"up to {worst:.2f} at other schemes" in readme
