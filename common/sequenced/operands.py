@@ -73,8 +73,10 @@ class Operands(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         step, style = self.control.step, buffer_style(self.lanes)
-        kinds = zip((self._decoder, Decoder), self.specs, strict=False)
-        decoders = [kind(spec.lanes, spec.formats) for kind, spec in kinds]
+        kinds: list[type[Decoder]] = [self._decoder, Decoder]
+        decoders = [
+            kind(spec.lanes, spec.formats) for kind, spec in zip(kinds, self.specs, strict=False)
+        ]
         wideners = [Widener(spec.lanes, self.lanes) for spec in self.specs]
         m.submodules.fifo = fifo = Fifo(
             coefficients(self.lanes),
