@@ -176,7 +176,8 @@ def _run_vectors(
     for simulator in at_each_level(simulate_kem(core, Deadline(timeout))):
         for selection in by_level.get(simulator.scheme.name, ()):
             check_cases(simulator, selection.cases, waveform)
-            click.echo(f"{selection.source}: {selection.summary(simulator.scheme)}")
+            level = f" at {simulator.scheme.name}" if core.scheme.has_levels else ""
+            click.echo(f"{selection.source}{level}: {selection.summary(simulator.scheme)}")
     return _totals(selections)
 
 
