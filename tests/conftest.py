@@ -48,6 +48,12 @@ def shared():
 
 
 @pytest.fixture(autouse=True)
+def in_a_folder_of_its_own(monkeypatch, tmp_path):
+    """So that no test leaves a file in the checkout."""
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
 def no_design_files_left():
     yield
     forget_design_files()

@@ -19,10 +19,9 @@ from kyberbench.harness.targets import ecp5, xc7
 
 @pytest.fixture
 def tiny(monkeypatch, tmp_path):
-    """Registers the designs in plugin/, and gives the test a cache and a folder of its own."""
+    """Registers the designs in plugin/, and gives the test a cache of its own."""
     monkeypatch.syspath_prepend(Path(__file__).parent / "plugin")
     monkeypatch.setenv("KYBERBENCH_CACHE", str(tmp_path / "cache"))
-    monkeypatch.chdir(tmp_path)
     import tiny_designs
 
     return tiny_designs

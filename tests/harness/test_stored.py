@@ -84,8 +84,7 @@ def test_a_manifest_of_format_1_keeps_its_rtl():
         (lambda text: text + " " * 2**22, "larger than the limit"),
     ],
 )
-def test_a_bad_record_gets_one_message(cli, tmp_path, monkeypatch, edit, message):
-    monkeypatch.chdir(tmp_path)
+def test_a_bad_record_gets_one_message(cli, edit, message):
     path = Path(shutil.copytree(STORED, "out"), RECORD)
     path.write_text(edit(path.read_text()))
     for command in ("reproduce", "import"):

@@ -39,9 +39,8 @@ def example(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def driven(tmp_path, monkeypatch):
+def driven():
     """Loads sources as a multiplier with a driver that does nothing. Its top module is `top`."""
-    monkeypatch.chdir(tmp_path)
 
     def load(files, head="", table="", sources=None):
         for name, text in files.items():

@@ -19,11 +19,6 @@ def design(name, variable="D"):
     return f"{variable} = Design(name={name!r}, summary='', multiplier=int)\n"
 
 
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def test_a_file_gives_its_own_designs(cli):
     imported = "from kyberbench.archs.mdc import MDC\n"
     family = "F = [Design(name=f'f-{n}', summary='', multiplier=int) for n in (1, 2)]\n"

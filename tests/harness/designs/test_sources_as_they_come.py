@@ -25,8 +25,7 @@ def listed(sources, extra=""):
 
 
 @pytest.fixture
-def tree(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def tree():
     for name in ("rtl/b.sv", "rtl/sub/c.VHD", "rtl/tb_b.v", "rtl/notes.txt", "lists/a b.v"):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).touch()

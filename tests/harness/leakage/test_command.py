@@ -34,11 +34,6 @@ DESIGN = Design(name="echo", summary="no KEM at all", kem=Echo)
 """
 
 
-@pytest.fixture(autouse=True)
-def in_a_folder_of_its_own(monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-
 def record(*, leaks, **changes):
     finding = dict(cycle=7, step="=step", source="a|b", traces_to_leak=32, confirming_traces=256)
     outcome = dict(test="key", traces=500, samples=90, max_t=4, threshold=5.3, curve=[1, 4])

@@ -18,9 +18,8 @@ from kyberbench.harness.verify.kem import check_program
 pytestmark = pytest.mark.skipif(not shutil.which("verilator"), reason="Verilator is not installed")
 
 
-def test_exported_verilog_passes_the_gate_in_the_same_cycles(cli, tmp_path, monkeypatch):
+def test_exported_verilog_passes_the_gate_in_the_same_cycles(cli, tmp_path):
     design, scheme = find_design("serial-bram-4"), SCHEMES["ml-kem-512"]
-    monkeypatch.chdir(tmp_path)
     cli(f"export {design.name} --scheme {scheme.name} -o kem.v")
     for source in (SOURCES / "kem_host.h", Path(__file__).with_name("verilator_main.cc")):
         shutil.copy(source, tmp_path)

@@ -48,8 +48,7 @@ DESIGN = Design(name="delayed", summary="", multiplier=Delayed)
 """
 
 
-def test_a_read_that_meets_a_write_is_undefined_in_the_netlist(cli, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_a_read_that_meets_a_write_is_undefined_in_the_netlist(cli):
     example = Path(__file__).parents[3] / "examples/amaranth/one_mac.py"
     Path("one_mac.py").write_bytes(example.read_bytes())
     Path("delayed.py").write_text(RELIES_ON_OLD_DATA)

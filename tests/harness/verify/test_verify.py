@@ -10,11 +10,6 @@ from kyberbench.harness.vectors.kat import known_answers, published_response_fil
 VERIFY = "verify serial-bram-4 --scheme ml-kem-512"
 
 
-@pytest.fixture(autouse=True)
-def in_a_folder_of_its_own(monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-
 def first_record(scheme):
     return published_response_file(SCHEMES[scheme]).decode().partition("count = 1")[0]
 
