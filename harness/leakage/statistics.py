@@ -8,11 +8,11 @@ import numpy as np
 from kyberbench.harness.leakage.lanes import Array
 from kyberbench.harness.leakage.stimuli import SET_LANES
 from kyberbench.harness.model.errors import InputError
+from kyberbench.harness.model.leakage_records import LARGEST_T
 
 ORDERS: tuple[Literal[1, 2], ...] = (1, 2)
 # The usual bound of one t-test, and the chance of a false alarm that it stands for.
 USUAL_THRESHOLD, FALSE_ALARMS = 4.5, 1e-5
-LARGEST_T = 1e6  # A sample that is constant in each set, and differs between them, has no finite t.
 
 
 def threshold(samples: int) -> float:

@@ -12,6 +12,7 @@ from kyberbench.harness.model.records import MAX_RECORD_BYTES, file_stem
 
 LEAKAGE_FOLDER = "leakage"
 CURVE_POINTS = 240
+LARGEST_T = 1e6  # A sample that is constant in each set, and differs between them, has no finite t.
 
 Magnitude = Annotated[float, Field(ge=0, le=10**9)]
 

@@ -170,7 +170,10 @@ def timelines(
 
 
 def leakage(title: str, panels: Sequence[Mapping[str, Any]]) -> Figure:
-    """|t| against time. A panel has a `title`, a `curve` over its `cycles`, and a `threshold`."""
+    """|t| against time. A panel has a `title`, a `curve` over its `cycles`, and a `threshold`.
+
+    Its axis ends just above `top`, so that an infinite t does not flatten the rest.
+    """
     down = -(-len(panels) // 2)
     figure = Figure(figsize=(PAGE_INCHES, 1.4 * down + 0.5), layout="constrained")
     for place, panel in enumerate(panels, 1):
@@ -178,7 +181,7 @@ def leakage(title: str, panels: Sequence[Mapping[str, Any]]) -> Figure:
         curve, threshold, (first, end) = panel["curve"], panel["threshold"], panel["cycles"]
         axes.stairs(curve, np.linspace(first, end, len(curve) + 1), fill=True, color=COLOURS[0])
         axes.axhline(threshold, linestyle="--", linewidth=0.7, color=COLOURS[4])
-        axes.set_ylim(0, 1.1 * max(*curve, threshold, 1))
+        axes.set_ylim(0, 1.1 * panel["top"])
     figure.suptitle(title, fontsize=8)
     figure.supxlabel("Cycle of the decapsulation; the dashed line is the threshold", fontsize=7)
     figure.supylabel("Largest |t|", fontsize=7)

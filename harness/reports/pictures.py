@@ -128,7 +128,7 @@ def sensitivity_pictures(study: Study) -> Iterator[Picture]:
 
 
 def leakage_pictures(study: Study) -> Iterator[Picture]:
-    for record in study.leakage:
+    for record in study.plotted_leakage:
         name = slug("leakage", record.scheme, record.design)[:LONGEST_NAME]
         yield Picture(name, "leakage", curves(record, is_stale=stale_key(record) in study.stale))
 

@@ -33,6 +33,7 @@ def gather(folder: Path, rows: Rows, settings: ReportSettings) -> Study:
     leakage = {record.workload: record for record in rows.leakage}
     boards, stale = list(rows.boards), list(settings.stale)
     others = [Path(folder.resolve(), name).resolve() for name in settings.folders or ()]
+    shipped_leakage = []
     for other in (*others, *(shipped_folders() if settings.with_shipped else ())):
         if other.resolve() == folder.resolve():
             continue
@@ -48,11 +49,20 @@ def gather(folder: Path, rows: Rows, settings: ReportSettings) -> Study:
                 file=sys.stderr,
             )
         boards += [each for each in more_boards if each not in boards]
+        if other not in others:
+            shipped_leakage += [each for each in more_leakage if each.workload not in leakage]
         leakage = {each.workload: each for each in more_leakage} | leakage
         stale += read_settings(other).stale
     merged = settings.model_copy(update={"stale": stale})
     records = map(_with_origin, by_point.values())
-    return Study(records, merged, registered(), boards, leakage=leakage.values())
+    return Study(
+        records,
+        merged,
+        registered(),
+        boards,
+        leakage=leakage.values(),
+        shipped_leakage=shipped_leakage,
+    )
 
 
 def _with_origin(record: Record) -> Record:

@@ -56,6 +56,7 @@ class Study:
         boards: Sequence[BoardRecord] = (),
         *,
         leakage: Iterable[LeakageRecord] = (),
+        shipped_leakage: Sequence[LeakageRecord] = (),
         with_variants: bool = False,
     ) -> None:
         self._settings = settings = settings or ReportSettings()
@@ -69,6 +70,8 @@ class Study:
         self.leakage = sorted(
             leakage, key=lambda each: (scheme_order(each.scheme), natural_key(each.design))
         )
+        # The plots of the shipped records are slow to draw, and results/ has them already.
+        self.plotted_leakage = [each for each in self.leakage if each not in shipped_leakage]
         self._first_order_leaks = {
             stale_key(each): "yes" if each.leaks_at_first_order else "no" for each in self.leakage
         }

@@ -156,7 +156,7 @@ TABLES: dict[str, Callable[[Study], Table]] = {
         leakage.leakage_rows,
         "design scheme test order traces max_t threshold leaks traces_to_leak cycle step register"
         " stale",
-        note=lambda study: leakage.NOTE,
+        note=leakage.note,
     ),
     "fidelity": _of_rows(
         "Simulated cycles over the papers'",

@@ -7,8 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from kyberbench.harness.model.leakage_records import LeakageRecord, write_leakage_record
+from kyberbench.harness.model.leakage_records import LARGEST_T, LeakageRecord, write_leakage_record
 from kyberbench.harness.model.records import write_record
+from kyberbench.harness.model.report_settings import ReportSettings
+from kyberbench.harness.reports.leakage import curves, note
+from kyberbench.harness.reports.pictures import leakage_pictures
+from kyberbench.harness.reports.sources import gather, own_rows
+from kyberbench.harness.reports.study import Study
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 SPOILT = """
@@ -117,6 +122,23 @@ def test_the_kem_table_has_the_verdict_for_the_same_rtl_only(cli, csv_rows, kem_
     assert (first["leaks"], first["traces_to_leak"], first["step"]) == ("yes", "32", "'=step")
     assert (third["leaks"], third["traces_to_leak"]) == ("no", "")
     assert "Traces to leak" in Path("out/report.html").read_text(encoding="utf-8")
+
+
+def test_an_infinite_t_is_explained_and_does_not_set_the_scale_of_its_plot():
+    finite = record(leaks=True)
+    outcome = finite.outcomes[0].model_copy(update={"max_t": LARGEST_T, "curve": [LARGEST_T, 9]})
+    infinite = finite.model_copy(update={"outcomes": [outcome]})
+    assert curves(infinite, is_stale=False)["panels"][0]["top"] == 9
+    assert "infinity" in note(Study([], leakage=[infinite]))
+    assert "infinity" not in note(Study([], leakage=[finite]))
+
+
+def test_shipped_records_get_rows_but_no_plots():
+    settings = ReportSettings(with_shipped=True)
+    write_leakage_record(Path("out"), record(leaks=True))
+    study = gather(Path("out"), own_rows(Path("out"), settings), settings)
+    assert {"core", "masked"} < {each.design for each in study.leakage}
+    assert [each.name for each in leakage_pictures(study)] == ["leakage-kyber-512-core"]
 
 
 def test_a_damaged_record_is_named(cli):
