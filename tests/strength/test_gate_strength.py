@@ -97,6 +97,8 @@ class Planted:
     def __call__(self, component, main, deadline):
         if not self.program:
             module = build.flatten(rtl_for_host(component, main), self.folder, deadline)
+            # Our assertions would catch faults that the gate alone must find in any other core.
+            module.cells = [cell for cell in module.cells if cell.type != "$check"]
             port = UndefinedPort(module)
             self._plant(module, port.take("memory", SELECT_BITS, "the fault"))
             expose_undefined(port)
