@@ -1,7 +1,5 @@
 """A core with the port `level`, and the gate's check of commands whose level changes."""
 
-from pathlib import Path
-
 import pytest
 
 from kyberbench.archs.compact import COMPACT
@@ -11,7 +9,6 @@ from kyberbench.common.params import ML_KEM_ANY, SCHEMES
 from kyberbench.harness.gate import GateFailure
 from kyberbench.harness.sim.kem import KemSimulator
 from kyberbench.harness.tools.process import Deadline
-from kyberbench.harness.vectors.kat import published_response_file
 from kyberbench.harness.verify.any_level import mixed_levels
 from kyberbench.harness.verify.script import Abilities, play
 
@@ -46,16 +43,6 @@ def test_each_level_has_its_own_sizes_and_the_same_place_for_each_seed():
             whole.message,
             whole.key,
         )
-
-
-def test_each_vector_file_runs_at_its_own_level(cli):
-    for name in ("ml-kem-512", "ml-kem-1024"):
-        text = published_response_file(SCHEMES[name]).partition(b"count = 1")[0]
-        Path(f"{name}.rsp").write_bytes(text)
-    result = cli("verify compact --scheme ml-kem-any --vectors ml-kem-512.rsp ml-kem-1024.rsp")
-    assert "ml-kem-512.rsp at ml-kem-512: 1 case" in result.stdout
-    assert "ml-kem-1024.rsp at ml-kem-1024: 1 case" in result.stdout
-    assert "PASS compact ml-kem-any: 2 cases" in result.stdout
 
 
 @pytest.mark.parametrize(

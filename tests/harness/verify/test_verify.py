@@ -1,6 +1,7 @@
 """`kyberbench verify --vectors` on gateware."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -66,3 +67,12 @@ def test_a_mismatch_can_write_a_waveform(cli, tmp_path):
 def test_bad_input_exits_with_2(cli, tmp_path, line, message):
     (tmp_path / "a.rsp").write_text(first_record("kyber-768"))
     assert message in cli(line, status=2).stderr
+
+
+def test_each_vector_file_runs_at_its_own_level(cli):
+    for name in ("ml-kem-512", "ml-kem-1024"):
+        Path(f"{name}.rsp").write_text(first_record(name))
+    result = cli("verify compact --scheme ml-kem-any --vectors ml-kem-512.rsp ml-kem-1024.rsp")
+    assert "ml-kem-512.rsp at ml-kem-512: 1 case" in result.stdout
+    assert "ml-kem-1024.rsp at ml-kem-1024: 1 case" in result.stdout
+    assert "PASS compact ml-kem-any: 2 cases" in result.stdout
