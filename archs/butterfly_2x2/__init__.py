@@ -3,7 +3,7 @@
 from kyberbench.archs.butterfly_2x2.multiplier import Butterfly2x2Multiplier
 from kyberbench.common.adapters import in_sequenced_kem
 from kyberbench.common.design import Design
-from kyberbench.common.sequenced.kem import SequencedKem
+from kyberbench.common.kem.sequenced.kem import SequencedKem
 
 BUTTERFLY_2X2 = Design(
     name="butterfly-2x2",

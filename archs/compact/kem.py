@@ -6,16 +6,16 @@ from amaranth.hdl import Module
 from amaranth.lib import wiring
 
 from kyberbench.archs.compact.mover import Mover
-from kyberbench.common.front_end.layout import Layout
-from kyberbench.common.front_end.resident import CommandLevel
 from kyberbench.common.interfaces import KemCore
-from kyberbench.common.serial.arithmetic import Arithmetic
-from kyberbench.common.serial.codec import SerialDecoder, SerialEncoder
-from kyberbench.common.serial.host import WordJoiner, WordSplitter
-from kyberbench.common.serial.instructions import VECTOR, Sink, Source
-from kyberbench.common.serial.program import assemble
-from kyberbench.common.serial.sequencer import Sequencer
-from kyberbench.common.serial.sponge import SlicedSponge
+from kyberbench.common.kem.front_end.layout import Layout
+from kyberbench.common.kem.front_end.resident import CommandLevel
+from kyberbench.common.kem.microcoded.arithmetic import Arithmetic
+from kyberbench.common.kem.microcoded.codec import SerialDecoder, SerialEncoder
+from kyberbench.common.kem.microcoded.host import WordJoiner, WordSplitter
+from kyberbench.common.kem.microcoded.instructions import VECTOR, Sink, Source
+from kyberbench.common.kem.microcoded.program import assemble
+from kyberbench.common.kem.microcoded.sequencer import Sequencer
+from kyberbench.common.kem.microcoded.sponge import SlicedSponge
 from kyberbench.common.streams.blanking import connect_blanked
 
 

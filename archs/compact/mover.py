@@ -6,10 +6,10 @@ from amaranth.hdl import Assert, Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.common.front_end.layout import Layout
-from kyberbench.common.serial.instructions import INSTRUCTION, Sink, Source
-from kyberbench.common.serial.moving import count_nibbles, flags
-from kyberbench.common.serial.state import LANE_NIBBLES, NIBBLE_BITS
+from kyberbench.common.kem.front_end.layout import Layout
+from kyberbench.common.kem.microcoded.instructions import INSTRUCTION, Sink, Source
+from kyberbench.common.kem.microcoded.mover_parts import count_nibbles, flags
+from kyberbench.common.kem.microcoded.state import LANE_NIBBLES, NIBBLE_BITS
 from kyberbench.common.streams.pipeline import one_of, register, wire
 from kyberbench.common.streams.storage import memory
 

@@ -3,11 +3,11 @@
 from kyberbench.archs.ddf.multiplier import DdfMultiplier, pointwise
 from kyberbench.archs.ddf.transform import DdfTransform
 from kyberbench.common.adapters import in_sequenced_kem
-from kyberbench.common.dataflow.kem import DataflowKem
-from kyberbench.common.dataflow.program import Role
 from kyberbench.common.design import Design
 from kyberbench.common.interfaces import KemCore
 from kyberbench.common.keccak.counting import CountingSponge
+from kyberbench.common.kem.dataflow.kem import DataflowKem
+from kyberbench.common.kem.dataflow.program import Role
 from kyberbench.common.params import Scheme
 
 

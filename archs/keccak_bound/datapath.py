@@ -10,18 +10,18 @@ from typing import Any
 from amaranth.hdl import Assert, Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 
-from kyberbench.archs.keccak_bound.ideas import Ideas
 from kyberbench.archs.keccak_bound.layout import KeccakBoundLayout
 from kyberbench.archs.keccak_bound.multiplier import swap_middle
 from kyberbench.archs.keccak_bound.ntt_writeback import NttWriteback
 from kyberbench.archs.keccak_bound.operands import Operands
+from kyberbench.archs.keccak_bound.optimisations import Optimisations
 from kyberbench.archs.keccak_bound.products import Products, matrix_slots
 from kyberbench.archs.keccak_bound.results import Encoders
 from kyberbench.archs.keccak_bound.sampler import Sampler
 from kyberbench.archs.keccak_bound.segments import LANES_BITS, Lockstep, split
-from kyberbench.common.control.sequencer import TOKEN_CYCLES
-from kyberbench.common.front_end.core import FrontEnd
 from kyberbench.common.interfaces import Command
+from kyberbench.common.kem.control.sequencer import TOKEN_CYCLES
+from kyberbench.common.kem.front_end.core import FrontEnd
 from kyberbench.common.params import Scheme
 from kyberbench.common.pipelined.cursor import Cursor
 from kyberbench.common.streams.pipeline import register
@@ -36,19 +36,23 @@ class Datapath:
     takes the words of `encoded`. The assertions are the rules that the units rely on.
     """
 
-    def __init__(self, m: Module, scheme: Scheme, ideas: Ideas, copies: int = 1) -> None:
+    def __init__(
+        self, m: Module, scheme: Scheme, optimisations: Optimisations, copies: int = 1
+    ) -> None:
         self._m, segments = m, split(copies)
         self._words = segments[0].words
-        self.samplers = [Sampler(ideas.uniform(), matrix_slots(copies)) for _ in segments]
+        self.samplers = [Sampler(optimisations.uniform(), matrix_slots(copies)) for _ in segments]
         self._operands = [Operands(scheme, segment) for segment in segments]
         self._writebacks = [
-            NttWriteback(each, finishes_early=ideas.chains_steps) for each in segments
+            NttWriteback(each, finishes_early=optimisations.chains_steps) for each in segments
         ]
         self._products = [
-            Products(KeccakBoundLayout(scheme), ideas.product, each) for each in segments
+            Products(KeccakBoundLayout(scheme), optimisations.product, each) for each in segments
         ]
         self._encoders = [Encoders(scheme) for _ in segments]
-        m.submodules.transform = self._transform = ideas.transform(ideas.product, copies)
+        m.submodules.transform = self._transform = optimisations.transform(
+            optimisations.product, copies
+        )
         for n, encoders in enumerate(self._encoders):
             m.submodules[f"encoders{n}"] = encoders
 

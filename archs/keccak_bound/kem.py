@@ -14,39 +14,39 @@ from amaranth.hdl import Module
 from amaranth.lib import wiring
 
 from kyberbench.archs.keccak_bound.datapath import Datapath
-from kyberbench.archs.keccak_bound.ideas import ALL_IDEAS, Ideas
 from kyberbench.archs.keccak_bound.layout import KeccakBoundLayout
+from kyberbench.archs.keccak_bound.optimisations import ALL_OPTIMISATIONS, Optimisations
 from kyberbench.archs.keccak_bound.program import KeccakBoundProgram
 from kyberbench.archs.keccak_bound.writer import HalvesWriter, hash_behind_writer
-from kyberbench.common.front_end.core import FrontEnd
 from kyberbench.common.interfaces import KemCore
+from kyberbench.common.kem.front_end.core import FrontEnd
 from kyberbench.common.params import Scheme
 
 
 class KeccakBoundKem(KemCore):
-    def __init__(self, scheme: Scheme, ideas: Ideas = ALL_IDEAS) -> None:
-        self.ideas = ideas
+    def __init__(self, scheme: Scheme, optimisations: Optimisations = ALL_OPTIMISATIONS) -> None:
+        self.optimisations = optimisations
         super().__init__(scheme)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        scheme, ideas = self.scheme, self.ideas
-        datapath = Datapath(m, scheme, ideas)
+        scheme, optimisations = self.scheme, self.optimisations
+        datapath = Datapath(m, scheme, optimisations)
         front_end = FrontEnd(
             m,
             self,
-            ideas.sponge(),
+            optimisations.sponge(),
             "block",
             layout=KeccakBoundLayout,
             writer=HalvesWriter,
             ports=datapath.key_readers,
             blanks_output=True,
         )
-        front_end.run(datapath.units, partial(KeccakBoundProgram, ideas=ideas))
+        front_end.run(datapath.units, partial(KeccakBoundProgram, optimisations=optimisations))
         self.resident_key = front_end.resident_key
         datapath.connect(front_end, self.activity)
         datapath.samplers[0].take_from(m, front_end.squeezed, front_end.stop)
         wiring.connect(m, datapath.encoded[0], front_end.writer.encoder)
-        if ideas.overlaps_hashing:
+        if optimisations.overlaps_hashing:
             hash_behind_writer(m, front_end)
         return m

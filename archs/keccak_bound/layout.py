@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from kyberbench.common.front_end.layout import Layout
+from kyberbench.common.kem.front_end.layout import Layout
 from kyberbench.common.params import Scheme
 
 

@@ -8,9 +8,9 @@ from amaranth.lib.wiring import In, Out
 
 from kyberbench.archs.keccak_bound.products import VECTOR_SLOTS, Products, polynomial_port
 from kyberbench.archs.keccak_bound.segments import LANES, WHOLE, Segment
-from kyberbench.common.control.passes import count
-from kyberbench.common.control.sequencer import TOKEN_CYCLES, step_signature
 from kyberbench.common.interfaces import coefficients
+from kyberbench.common.kem.control.passes import count
+from kyberbench.common.kem.control.sequencer import TOKEN_CYCLES, step_signature
 from kyberbench.common.streams.pipeline import delay, register
 
 _STEP = data.StructLayout({"slot": range(VECTOR_SLOTS), "to_sums": 1, "exports": 1})

@@ -19,11 +19,11 @@ from kyberbench.common.arith.modular import at_least
 from kyberbench.common.codec.compress import decompressed
 from kyberbench.common.codec.decoder import Decoder, FieldKind, Format, noise
 from kyberbench.common.codec.packing import Unpacker
-from kyberbench.common.control.passes import count_words
-from kyberbench.common.control.sequencer import step_signature
-from kyberbench.common.front_end.layout import Layout, Region, encoded_widths
-from kyberbench.common.front_end.store import write_signature
 from kyberbench.common.interfaces import coefficients
+from kyberbench.common.kem.control.passes import count_words
+from kyberbench.common.kem.control.sequencer import step_signature
+from kyberbench.common.kem.front_end.layout import Layout, Region, encoded_widths
+from kyberbench.common.kem.front_end.store import write_signature
 from kyberbench.common.params import WORD_BITS, N, Q, Scheme
 from kyberbench.common.streams.pipeline import delay, register, select
 from kyberbench.common.streams.rom import tabulate

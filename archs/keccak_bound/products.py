@@ -12,11 +12,11 @@ from kyberbench.archs.keccak_bound.multiplier import pointwise
 from kyberbench.archs.keccak_bound.segments import LANES, LANES_BITS, WHOLE, WORDS, Segment
 from kyberbench.common.arith.basecase import Product
 from kyberbench.common.arith.modular import reduce_once, sub_mod
-from kyberbench.common.control.passes import count
-from kyberbench.common.control.sequencer import step_signature
-from kyberbench.common.front_end import store
-from kyberbench.common.front_end.layout import Layout
 from kyberbench.common.interfaces import coefficients
+from kyberbench.common.kem.control.passes import count
+from kyberbench.common.kem.control.sequencer import step_signature
+from kyberbench.common.kem.front_end import store
+from kyberbench.common.kem.front_end.layout import Layout
 from kyberbench.common.params import COEFF_BITS, WORD_BITS, N
 from kyberbench.common.sampling.rejection import is_reduced
 from kyberbench.common.streams.pipeline import delay, register, select

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from kyberbench.archs.keccak_bound.ideas import ALL_IDEAS, Ideas
+from kyberbench.archs.keccak_bound.optimisations import ALL_OPTIMISATIONS, Optimisations
 from kyberbench.archs.keccak_bound.steps import DatapathProgram, Term
-from kyberbench.common.control.tasks import Step
-from kyberbench.common.front_end.algorithms import G, H, J
-from kyberbench.common.front_end.layout import Region
 from kyberbench.common.interfaces import Command
 from kyberbench.common.keccak.buffered import BufferedSponge
 from kyberbench.common.keccak.functions import Function
+from kyberbench.common.kem.control.tasks import Step
+from kyberbench.common.kem.front_end.algorithms import G, H, J
+from kyberbench.common.kem.front_end.layout import Region
 from kyberbench.common.params import Scheme
 
 
@@ -21,10 +21,14 @@ class KeccakBoundProgram(DatapathProgram):
     # short of Keccak's time that an entry of A is worth sampling then, after G and after H(ek).
     fills_wait_at: Mapping[Function, Sequence[int]] = {G: (2, 3, 4), H: (4,)}
 
-    def __init__(self, scheme: Scheme, command: Command, ideas: Ideas = ALL_IDEAS) -> None:
-        self._overlaps_hashing = ideas.overlaps_hashing
+    def __init__(
+        self, scheme: Scheme, command: Command, optimisations: Optimisations = ALL_OPTIMISATIONS
+    ) -> None:
+        self._overlaps_hashing = optimisations.overlaps_hashing
         # Only with buffers does a sponge's second block come in time.
-        self._chains_noise = ideas.chains_steps and issubclass(ideas.sponge, BufferedSponge)
+        self._chains_noise = optimisations.chains_steps and issubclass(
+            optimisations.sponge, BufferedSponge
+        )
         self._entries = ((j, i) for i in range(scheme.k) for j in range(scheme.k))
         super().__init__(scheme, command)
 

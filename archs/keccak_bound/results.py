@@ -10,8 +10,8 @@ from kyberbench.archs.keccak_bound.operands import HALF_LANES
 from kyberbench.archs.keccak_bound.segments import LANES, LANES_BITS
 from kyberbench.common.arith.modular import add_mod
 from kyberbench.common.codec.encoder import Encoder
-from kyberbench.common.front_end.layout import encoded_widths
 from kyberbench.common.interfaces import coefficients
+from kyberbench.common.kem.front_end.layout import encoded_widths
 from kyberbench.common.params import WORD_BITS, Scheme
 from kyberbench.common.streams.pipeline import delay, one_of, register, select
 

@@ -21,12 +21,12 @@ from kyberbench.archs.keccak_bound.products import matrix_slots
 from kyberbench.archs.keccak_bound.results import compressed_widths
 from kyberbench.archs.keccak_bound.segments import split
 from kyberbench.common.codec.decoder import Format
-from kyberbench.common.control.planner import Programs, plan
-from kyberbench.common.control.tasks import Step
-from kyberbench.common.front_end.layout import Region
-from kyberbench.common.front_end.program import KemProgram, Source
-from kyberbench.common.front_end.walk import span
 from kyberbench.common.interfaces import Command
+from kyberbench.common.kem.control.planner import Programs, plan
+from kyberbench.common.kem.control.tasks import Step
+from kyberbench.common.kem.front_end.layout import Region
+from kyberbench.common.kem.front_end.program import KemProgram, Source
+from kyberbench.common.kem.front_end.word_counter import span
 from kyberbench.common.params import COEFF_BITS, Scheme
 
 SECOND_HASHER = "second_hasher"

@@ -8,18 +8,18 @@ from amaranth.lib import wiring
 
 from kyberbench.archs.keccak_bound.collector import Collector
 from kyberbench.archs.keccak_bound.datapath import Datapath
-from kyberbench.archs.keccak_bound.ideas import Ideas
 from kyberbench.archs.keccak_bound.layout import KeccakBoundLayout
+from kyberbench.archs.keccak_bound.optimisations import Optimisations
 from kyberbench.archs.keccak_bound.program import KeccakBoundProgram
 from kyberbench.archs.keccak_bound.steps import SECOND_HASHER
 from kyberbench.archs.keccak_bound.writer import HalvesWriter, hash_behind_writer
 from kyberbench.common.arith.basecase import DSP
-from kyberbench.common.front_end.core import FrontEnd
-from kyberbench.common.front_end.readers import Hasher
 from kyberbench.common.interfaces import Command, KemCore
+from kyberbench.common.kem.front_end.core import FrontEnd
+from kyberbench.common.kem.front_end.readers import Hasher
 
 COPIES = 2
-IDEAS = Ideas(product=DSP)
+OPTIMISATIONS = Optimisations(product=DSP)
 MAIN, SECOND = range(COPIES)
 
 # The second sponge starts on A at once. The main one takes every other entry from these on, which
@@ -54,9 +54,9 @@ class TwinSpongeKem(KemCore):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         scheme = self.scheme
-        datapath = Datapath(m, scheme, IDEAS, COPIES)
+        datapath = Datapath(m, scheme, OPTIMISATIONS, COPIES)
         sponges, second_hasher = (
-            [IDEAS.sponge() for _ in range(COPIES)],
+            [OPTIMISATIONS.sponge() for _ in range(COPIES)],
             Hasher(KeccakBoundLayout(scheme)),
         )
         m.submodules.second_sponge = second = sponges[SECOND]
@@ -75,7 +75,7 @@ class TwinSpongeKem(KemCore):
         for segment, reader in enumerate(datapath.key_readers):
             front_end.add_store(f"keys{segment}", [reader])
         units = {SECOND_HASHER: second_hasher, **datapath.units}
-        front_end.run(units, partial(TwinSpongeProgram, ideas=IDEAS))
+        front_end.run(units, partial(TwinSpongeProgram, optimisations=OPTIMISATIONS))
         datapath.connect(front_end, self.activity)
         hash_behind_writer(m, front_end)
 

@@ -1,25 +1,25 @@
-"""keccak-bound without one of its ideas, for the ablation table."""
+"""keccak-bound without one of its optimisations, for the ablation table."""
 
 from functools import partial
 
 from amaranth.hdl import Module, Value
 
 from kyberbench.archs.keccak_bound import KECCAK_BOUND
-from kyberbench.archs.keccak_bound.ideas import Ideas
 from kyberbench.archs.keccak_bound.kem import KeccakBoundKem
 from kyberbench.archs.keccak_bound.multiplier import pointwise, transform
+from kyberbench.archs.keccak_bound.optimisations import Optimisations
 from kyberbench.archs.keccak_bound.segments import LANES
 from kyberbench.common.adapters import in_sequenced_kem
 from kyberbench.common.arith import basecase
 from kyberbench.common.arith.k2red import K2Reducer
 from kyberbench.common.codec.decoder import UNIFORM, Decoder
-from kyberbench.common.dataflow.kem import DataflowKem
-from kyberbench.common.dataflow.program import Role
 from kyberbench.common.design import Design
 from kyberbench.common.interfaces import KemCore
 from kyberbench.common.keccak.buffered import BufferedSponge
 from kyberbench.common.keccak.counting import CountingSponge
 from kyberbench.common.keccak.sponge import Sponge
+from kyberbench.common.kem.dataflow.kem import DataflowKem
+from kyberbench.common.kem.dataflow.program import Role
 from kyberbench.common.params import Scheme
 from kyberbench.common.pipelined.multipath import MultipathTransform
 from kyberbench.common.streams.pipeline import delay
@@ -28,14 +28,14 @@ from kyberbench.common.streams.pipeline import delay
 class _PipelinedDsp:
     """A DSP as slow as the product in LUTs. A faster one leaves the transform no time to turn."""
 
-    latency = Ideas().product.latency
+    latency = Optimisations().product.latency
 
     def multiply(self, m: Module, a: Value, b: Value) -> Value:
         return Value.cast(delay(m, a * b, self.latency, name="product"))
 
 
-def _with(name: str, summary: str, ideas: Ideas) -> Design:
-    return KECCAK_BOUND.variant(name, summary, partial(KeccakBoundKem, ideas=ideas))
+def _with(name: str, summary: str, optimisations: Optimisations) -> Design:
+    return KECCAK_BOUND.variant(name, summary, partial(KeccakBoundKem, optimisations=optimisations))
 
 
 def _floating(product: basecase.Product, segments: int) -> MultipathTransform:
@@ -52,19 +52,27 @@ def _dataflow_kem(scheme: Scheme) -> KemCore:
     )
 
 
-UNCOUNTED = _with("uncounted", "the sponge counts no candidates", Ideas(sponge=BufferedSponge))
-UNBUFFERED = _with("unbuffered", "the sponge has no buffers and no count", Ideas(sponge=Sponge))
+UNCOUNTED = _with(
+    "uncounted", "the sponge counts no candidates", Optimisations(sponge=BufferedSponge)
+)
+UNBUFFERED = _with(
+    "unbuffered", "the sponge has no buffers and no count", Optimisations(sponge=Sponge)
+)
 NARROW = _with(
     "narrow",
     "the sampler takes four candidates a cycle",
-    Ideas(uniform=partial(Decoder, LANES, [UNIFORM])),
+    Optimisations(uniform=partial(Decoder, LANES, [UNIFORM])),
 )
-FLOATING = _with("floating", "the transform has the butterflies of mdc", Ideas(transform=_floating))
+FLOATING = _with(
+    "floating", "the transform has the butterflies of mdc", Optimisations(transform=_floating)
+)
 PLAIN_ORDER = _with(
-    "plain-order", "hashes run in the standard's order", Ideas(overlaps_hashing=False)
+    "plain-order", "hashes run in the standard's order", Optimisations(overlaps_hashing=False)
 )
-UNCHAINED = _with("unchained", "each step waits for whole polynomials", Ideas(chains_steps=False))
-DSP = _with("dsp", "the multipliers are DSPs", Ideas(product=_PipelinedDsp()))
+UNCHAINED = _with(
+    "unchained", "each step waits for whole polynomials", Optimisations(chains_steps=False)
+)
+DSP = _with("dsp", "the multipliers are DSPs", Optimisations(product=_PipelinedDsp()))
 DATAFLOW = KECCAK_BOUND.variant(
     "dataflow", "its sponge and arithmetic in the dataflow KEM", _dataflow_kem
 )

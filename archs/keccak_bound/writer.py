@@ -6,10 +6,10 @@ from amaranth.hdl import Const, Module, Mux, Signal
 
 from kyberbench.archs.keccak_bound.operands import half_words
 from kyberbench.archs.keccak_bound.results import compressed_widths
-from kyberbench.common.front_end.algorithms import G, H, J
-from kyberbench.common.front_end.core import FrontEnd
-from kyberbench.common.front_end.layout import Layout
-from kyberbench.common.front_end.writer import Writer
+from kyberbench.common.kem.front_end.algorithms import G, H, J
+from kyberbench.common.kem.front_end.core import FrontEnd
+from kyberbench.common.kem.front_end.layout import Layout
+from kyberbench.common.kem.front_end.writer import Writer
 from kyberbench.common.streams.pipeline import register, select
 
 

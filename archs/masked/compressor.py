@@ -8,11 +8,11 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from kyberbench.common.arith.modular import add_mod
+from kyberbench.common.kem.microcoded import operations
+from kyberbench.common.kem.microcoded.instructions import FORMAT
 from kyberbench.common.masking.adder import MaskedAdder
 from kyberbench.common.masking.shares import SHARES, reveal
 from kyberbench.common.params import COEFF_BITS, Q
-from kyberbench.common.serial import operations
-from kyberbench.common.serial.instructions import FORMAT
 from kyberbench.common.streams.pipeline import delay, one_of, register
 from kyberbench.common.streams.rom import tabulate
 

@@ -5,7 +5,7 @@ A secret is held as two shares, one in each datapath. A public value is held in 
 
 from amaranth.lib import data, enum
 
-from kyberbench.common.serial import instructions as serial
+from kyberbench.common.kem.microcoded import instructions as serial
 
 
 class Unit(enum.Enum, shape=3):

@@ -6,9 +6,9 @@ from amaranth.hdl import Cat, Module, Mux, Signal
 from amaranth.lib import data
 
 from kyberbench.common.keccak.permutation import LANES
+from kyberbench.common.kem.microcoded.sponge import SlicedSponge
+from kyberbench.common.kem.microcoded.state import NIBBLE_BITS, Action, SlicedState
 from kyberbench.common.masking.shares import SHARES, and_share
-from kyberbench.common.serial.sponge import SlicedSponge
-from kyberbench.common.serial.state import NIBBLE_BITS, Action, SlicedState
 
 SLICES = data.ArrayLayout(NIBBLE_BITS, LANES)
 ROW = 5

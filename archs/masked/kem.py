@@ -15,18 +15,18 @@ from kyberbench.archs.masked.mover import SharedMover
 from kyberbench.archs.masked.noise import NoiseSampler
 from kyberbench.archs.masked.program import MaskedProgram
 from kyberbench.archs.masked.randomness import Randomness
-from kyberbench.common.front_end.layout import Layout, encoded_widths
-from kyberbench.common.front_end.resident import CommandLevel
 from kyberbench.common.interfaces import Command, KemCore
+from kyberbench.common.kem.front_end.layout import Layout, encoded_widths
+from kyberbench.common.kem.front_end.resident import CommandLevel
+from kyberbench.common.kem.microcoded.arithmetic import Arithmetic
+from kyberbench.common.kem.microcoded.codec import SerialDecoder, SerialEncoder
+from kyberbench.common.kem.microcoded.host import WordJoiner, WordSplitter
+from kyberbench.common.kem.microcoded.instructions import VECTOR, Sink, Source
+from kyberbench.common.kem.microcoded.mover_parts import flags
+from kyberbench.common.kem.microcoded.program import assemble
+from kyberbench.common.kem.microcoded.sequencer import Sequencer
 from kyberbench.common.masking.shares import PUBLIC, SHARES, share_register
 from kyberbench.common.params import Scheme
-from kyberbench.common.serial.arithmetic import Arithmetic
-from kyberbench.common.serial.codec import SerialDecoder, SerialEncoder
-from kyberbench.common.serial.host import WordJoiner, WordSplitter
-from kyberbench.common.serial.instructions import VECTOR, Sink, Source
-from kyberbench.common.serial.moving import flags
-from kyberbench.common.serial.program import assemble
-from kyberbench.common.serial.sequencer import Sequencer
 from kyberbench.common.streams.blanking import connect_blanked
 from kyberbench.common.streams.pipeline import one_of, register
 

@@ -7,11 +7,11 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from kyberbench.common.keccak.functions import Function
+from kyberbench.common.kem.microcoded import operations
+from kyberbench.common.kem.microcoded.codec import SerialDecoder
+from kyberbench.common.kem.microcoded.sponge import SlicedSponge
+from kyberbench.common.kem.microcoded.state import NIBBLE_BITS
 from kyberbench.common.params import COEFF_BITS, SEED_BYTES, N
-from kyberbench.common.serial import operations
-from kyberbench.common.serial.codec import SerialDecoder
-from kyberbench.common.serial.sponge import SlicedSponge
-from kyberbench.common.serial.state import NIBBLE_BITS
 from kyberbench.common.streams.fifo import Fifo
 from kyberbench.common.streams.storage import memory
 

@@ -7,12 +7,12 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from kyberbench.archs.masked.instructions import INSTRUCTION
-from kyberbench.common.front_end.layout import Layout
+from kyberbench.common.kem.front_end.layout import Layout
+from kyberbench.common.kem.microcoded.instructions import Sink, Source
+from kyberbench.common.kem.microcoded.mover_parts import count_nibbles, flags
+from kyberbench.common.kem.microcoded.state import LANE_NIBBLES, NIBBLE_BITS
 from kyberbench.common.masking.shares import PUBLIC, SHARES, reveal, share_register
 from kyberbench.common.masking.verdict import Verdict
-from kyberbench.common.serial.instructions import Sink, Source
-from kyberbench.common.serial.moving import count_nibbles, flags
-from kyberbench.common.serial.state import LANE_NIBBLES, NIBBLE_BITS
 from kyberbench.common.streams.pipeline import one_of, register, wire
 from kyberbench.common.streams.storage import memory
 

@@ -9,10 +9,10 @@ from amaranth.lib.wiring import In, Out
 from kyberbench.archs.masked.compressor import COEFFICIENTS
 from kyberbench.archs.masked.mover import NIBBLES
 from kyberbench.common.arith.modular import add_mod
+from kyberbench.common.kem.microcoded.state import NIBBLE_BITS
 from kyberbench.common.masking.bit_converter import BitConverter
 from kyberbench.common.masking.shares import SHARES
 from kyberbench.common.params import COEFF_BITS
-from kyberbench.common.serial.state import NIBBLE_BITS
 from kyberbench.common.streams.pipeline import delay, register
 
 

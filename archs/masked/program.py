@@ -4,11 +4,11 @@ from typing import Any
 
 from kyberbench.archs.masked.instructions import INSTRUCTION, Unit
 from kyberbench.common.codec.compress import decompressed
-from kyberbench.common.front_end.layout import Region
 from kyberbench.common.interfaces import Command
-from kyberbench.common.serial import operations
-from kyberbench.common.serial.instructions import EVEN, VECTOR, Sink, Source
-from kyberbench.common.serial.program import Instruction, SerialProgram
+from kyberbench.common.kem.front_end.layout import Region
+from kyberbench.common.kem.microcoded import operations
+from kyberbench.common.kem.microcoded.instructions import EVEN, VECTOR, Sink, Source
+from kyberbench.common.kem.microcoded.program import Instruction, SerialProgram
 
 
 class MaskedProgram(SerialProgram):

@@ -8,9 +8,9 @@ from amaranth.lib.wiring import In, Out
 
 from kyberbench.archs.masked.compressor import FRACTION_BITS
 from kyberbench.common.keccak.permutation import LANES
+from kyberbench.common.kem.microcoded.state import NIBBLE_BITS
 from kyberbench.common.masking.trivium import SEED_WORDS, Trivium
 from kyberbench.common.params import COEFF_BITS, ENTROPY_BITS, Q
-from kyberbench.common.serial.state import NIBBLE_BITS
 from kyberbench.common.streams.pipeline import register
 
 # So many bits, scaled to [0, q), give each value its probability to within 2^-20 of itself.

@@ -5,11 +5,11 @@ from functools import partial
 from kyberbench.archs.mdc.multiplier import MdcMultiplier, pointwise
 from kyberbench.archs.mdc.transform import MdcTransform
 from kyberbench.common.adapters import in_sequenced_kem
-from kyberbench.common.dataflow.kem import DataflowKem
-from kyberbench.common.dataflow.program import Role
 from kyberbench.common.design import Design
 from kyberbench.common.interfaces import KemCore
 from kyberbench.common.keccak.buffered import BufferedSponge
+from kyberbench.common.kem.dataflow.kem import DataflowKem
+from kyberbench.common.kem.dataflow.program import Role
 from kyberbench.common.params import Scheme
 from kyberbench.common.streams.storage import Style
 

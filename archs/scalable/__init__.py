@@ -5,7 +5,7 @@ from functools import partial
 from kyberbench.archs.scalable.multiplier import SIZES, ScalableMultiplier
 from kyberbench.common.adapters import in_sequenced_kem
 from kyberbench.common.design import Design
-from kyberbench.common.sequenced.kem import SequencedKem
+from kyberbench.common.kem.sequenced.kem import SequencedKem
 
 
 def _design(cores: int) -> Design:

@@ -5,7 +5,7 @@ from functools import partial
 from kyberbench.archs.serial_bram.multiplier import SerialBramMultiplier
 from kyberbench.common.adapters import in_sequenced_kem
 from kyberbench.common.design import Design
-from kyberbench.common.sequenced.kem import SequencedKem
+from kyberbench.common.kem.sequenced.kem import SequencedKem
 
 
 def _design(butterflies: int) -> Design:

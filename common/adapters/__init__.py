@@ -6,9 +6,9 @@ from kyberbench.common.adapters.in_place import InPlaceAdapter
 from kyberbench.common.adapters.streaming import StreamingAdapter
 from kyberbench.common.design import Design
 from kyberbench.common.interfaces import InPlaceMultiplier, KemCore, Multiplier, StreamingMultiplier
+from kyberbench.common.kem.sequenced.addresses import fits_directly
+from kyberbench.common.kem.sequenced.kem import SequencedKem
 from kyberbench.common.params import Scheme
-from kyberbench.common.sequenced.addresses import fits_directly
-from kyberbench.common.sequenced.kem import SequencedKem
 
 __all__ = ["kem_around"]
 

@@ -7,7 +7,7 @@ from amaranth.hdl import Module, Mux, Signal
 
 from kyberbench.common.adapters.slot import READ_LATENCY, Cut, Slot
 from kyberbench.common.interfaces import NATURAL_ORDER, Convention, InPlaceMultiplier, Operation
-from kyberbench.common.sequenced.addresses import MAX_LANES
+from kyberbench.common.kem.sequenced.addresses import MAX_LANES
 from kyberbench.common.streams.pipeline import delay, register, select
 
 NTT, INTT, PWM = Operation

@@ -9,8 +9,8 @@ from amaranth.hdl import Cat, Const, Module
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.common.dataflow.reorder import conflict_free_banks
 from kyberbench.common.interfaces import coefficients
+from kyberbench.common.kem.dataflow.reorder import conflict_free_banks
 from kyberbench.common.params import COEFF_BITS, N
 from kyberbench.common.streams.pipeline import delay, register, select
 from kyberbench.common.streams.rom import rom

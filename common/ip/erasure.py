@@ -15,7 +15,7 @@ from kyberbench.common.amaranth_internals import (
     memories,
     registers_copying,
 )
-from kyberbench.common.front_end.resident import ResidentKey
+from kyberbench.common.kem.front_end.resident import ResidentKey
 from kyberbench.common.streams.pipeline import delay, register
 
 # The cycles in which the reset reaches the registers, and those in which an erased word reaches a

@@ -9,10 +9,10 @@ from typing import Any
 from kyberbench.boards.pll import ARTIX7_PLL, MHZ
 from kyberbench.boards.tester import TESTER
 from kyberbench.harness.board.family import NAME, Family
-from kyberbench.harness.designs.rtl import to_verilog
 from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.model.files import write_tool_input
 from kyberbench.harness.model.implementation import Area
+from kyberbench.harness.netlist.emit import to_verilog
 from kyberbench.harness.targets.fpga.netlist import Netlist
 from kyberbench.harness.targets.fpga.synthesis import NETLIST_FILE, synthesise
 from kyberbench.harness.targets.vivado.scripts import find_vivado

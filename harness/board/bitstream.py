@@ -24,10 +24,10 @@ from kyberbench.harness.board.family import BITSTREAM, NAME, Family
 from kyberbench.harness.board.registry import find_board
 from kyberbench.harness.designs.core import Core, has_driver
 from kyberbench.harness.designs.python_file import design_errors
-from kyberbench.harness.designs.rtl import emit, rtl_hash
 from kyberbench.harness.model.errors import InputError, ToolError
 from kyberbench.harness.model.files import invalid, read_text, write_text
 from kyberbench.harness.model.implementation import Model
+from kyberbench.harness.netlist.emit import emit, rtl_hash
 from kyberbench.harness.sim.build import TOP, flatten
 from kyberbench.harness.sim.structure import untimed_refusal
 from kyberbench.harness.tools.process import Deadline, run_tool

@@ -8,9 +8,9 @@ from typing import Any
 from kyberbench.boards.pll import ECP5_PLL, MHZ
 from kyberbench.common.amaranth_internals import nextpnr_part_options
 from kyberbench.harness.board.family import BITSTREAM, NAME, Family
-from kyberbench.harness.designs.rtl import START_AT_ZERO, has_hdl
 from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.model.files import write_tool_input
+from kyberbench.harness.netlist.emit import START_AT_ZERO, has_hdl
 from kyberbench.harness.targets.ecp5.clock_limits import clock_limit, understated_on_5g_ns
 from kyberbench.harness.targets.ecp5.flow import FLOW
 from kyberbench.harness.targets.ecp5.placer import place_and_route

@@ -12,8 +12,8 @@ from kyberbench.boards.protocol import Identity
 from kyberbench.boards.tester import Tester
 from kyberbench.boards.uart import MIN_DIVISOR
 from kyberbench.common.interfaces import KemCore
-from kyberbench.harness.designs.rtl import emit
 from kyberbench.harness.model.errors import InputError
+from kyberbench.harness.netlist.emit import emit
 from kyberbench.harness.sim.build import TOP, build
 from kyberbench.harness.tools.process import Deadline
 

@@ -11,12 +11,12 @@ from kyberbench.harness.cli.outputs import files_read, refuse_sources
 from kyberbench.harness.designs.core import Core
 from kyberbench.harness.designs.python_file import design_errors
 from kyberbench.harness.designs.registry import resolve_one_design
-from kyberbench.harness.designs.rtl import emit, to_verilog
 from kyberbench.harness.ip.package import DEFAULT_NAME, ip_files
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.files import write_text
 from kyberbench.harness.model.names import find_scheme, scheme_name
 from kyberbench.harness.model.points import LEVELS, Level, Workload
+from kyberbench.harness.netlist.emit import emit, to_verilog
 
 
 @click.command()

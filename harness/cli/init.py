@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from kyberbench.harness.cli.options import FOLDER
-from kyberbench.harness.designs.starter import write_starter
 from kyberbench.harness.engine.progress import showing_steps
+from kyberbench.harness.hdl.starter import write_starter
 
 
 @click.command()

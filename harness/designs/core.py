@@ -15,10 +15,10 @@ from kyberbench.harness.designs.registry import (
     find_design,
     load_design_file,
 )
-from kyberbench.harness.designs.rtl import START_AT_ZERO
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.names import find_scheme
 from kyberbench.harness.model.points import Level, Workload
+from kyberbench.harness.netlist.emit import START_AT_ZERO
 
 _BASES: dict[Level, tuple[type, ...]] = {
     "kem": (KemCore,),

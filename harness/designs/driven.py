@@ -10,18 +10,10 @@ from amaranth.hdl import ClockSignal, Module, ResetSignal
 from amaranth.lib import wiring
 
 from kyberbench.common.params import Scheme
-from kyberbench.harness.designs.hdl import HdlModule
-from kyberbench.harness.designs.memories import external_memories
 from kyberbench.harness.designs.port_map import connect, wire_memories
 from kyberbench.harness.designs.python_file import describe, run_python
-from kyberbench.harness.designs.schema import (
-    Driven,
-    DrivenKemTable,
-    DrivenMultiplierTable,
-    FieldError,
-)
+from kyberbench.harness.designs.schema import Driven, DrivenKemTable, DrivenMultiplierTable
 from kyberbench.harness.designs.signals import Signals
-from kyberbench.harness.designs.sources import Sources
 from kyberbench.harness.drivers.base import (
     RESIDENT,
     Driver,
@@ -30,6 +22,10 @@ from kyberbench.harness.drivers.base import (
     record_for_scheme,
 )
 from kyberbench.harness.drivers.program import Program
+from kyberbench.harness.hdl.memories import external_memories
+from kyberbench.harness.hdl.project import FieldError
+from kyberbench.harness.hdl.reader import HdlModule
+from kyberbench.harness.hdl.sources import Sources
 from kyberbench.harness.model.errors import InputError, not_in_design
 
 
@@ -47,7 +43,7 @@ class DrivenCore(wiring.Component):
     def __init__(self, table: Driven, module: HdlModule, sources: Sources) -> None:
         self._table, self._module, self._sources = table, module, sources
         self.reset_cycles, self.max_cycles = table.reset_cycles, table.max_cycles
-        memories = external_memories(sources.manifest.memories, module.ports)
+        memories = external_memories(sources.project.memories, module.ports)
         entropy = _entropy_input(table, module)
         mapped = (name for name in table.ports if name != entropy)
         taken = {"clk", "rst", *mapped, *(p for *_, ports in memories for p in ports.values())}

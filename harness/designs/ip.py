@@ -9,10 +9,10 @@ from kyberbench.common.ip import registers as at
 from kyberbench.common.ip.block import KemIp
 from kyberbench.common.ip.builds import WISHBONE
 from kyberbench.common.ip.operations import Operation, outputs
-from kyberbench.harness.designs.rtl import ports
 from kyberbench.harness.drivers import Axi4Lite, AxiStream, Data, KemDriver, Wishbone
 from kyberbench.harness.drivers.base import record_for_scheme
 from kyberbench.harness.drivers.program import Program
+from kyberbench.harness.netlist.emit import ports
 
 
 class IpDriver(KemDriver):

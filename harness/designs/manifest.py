@@ -14,21 +14,21 @@ from kyberbench.common.design import Design
 from kyberbench.common.interfaces import InPlaceMultiplier, KemCore, StreamingMultiplier
 from kyberbench.common.params import COEFF_BITS, ML_KEM_ANY, Scheme
 from kyberbench.harness.designs.driven import DrivenKem, DrivenMultiplier
-from kyberbench.harness.designs.hdl import HdlModule, read_hdl
 from kyberbench.harness.designs.port_map import connect, wire_memories
 from kyberbench.harness.designs.schema import (
     AroundMultiplier,
     Core,
     DrivenKemTable,
     DrivenMultiplierTable,
-    FieldError,
     InPlaceCore,
     KemCoreTable,
     StreamingCore,
     read_manifest,
 )
 from kyberbench.harness.designs.signals import signals_of
-from kyberbench.harness.designs.sources import Sources
+from kyberbench.harness.hdl.project import FieldError
+from kyberbench.harness.hdl.reader import HdlModule, read_hdl
+from kyberbench.harness.hdl.sources import Sources
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.names import KEM_SCHEMES
 

@@ -6,11 +6,11 @@ from typing import Any
 from amaranth.hdl import Const, Instance, Module, Signal
 
 from kyberbench.common.streams.pipeline import select
-from kyberbench.harness.designs.hdl import HdlModule, Port
-from kyberbench.harness.designs.memories import attach_memory, external_memories
-from kyberbench.harness.designs.schema import FieldError, one_of
 from kyberbench.harness.designs.signals import Signals
-from kyberbench.harness.designs.sources import Sources
+from kyberbench.harness.hdl.memories import attach_memory, external_memories
+from kyberbench.harness.hdl.project import FieldError, one_of
+from kyberbench.harness.hdl.reader import HdlModule, Port
+from kyberbench.harness.hdl.sources import Sources
 from kyberbench.harness.model.errors import InputError, not_in_design, unknown_name
 
 Connections = Mapping[str, str | int | dict[str, int]]
@@ -117,7 +117,7 @@ def _constant(value: int, port: Port) -> Const:
 def wire_memories(m: Module, module: HdlModule, sources: Sources) -> dict[str, Any]:
     """Builds the memories outside the top module. Gives the signal of each port that they use."""
     wired: dict[str, Any] = {}
-    found = external_memories(sources.manifest.memories, module.ports)
+    found = external_memories(sources.project.memories, module.ports)
     for number, (field, spec, depth, ports) in enumerate(found):
         for port in ports.values():
             wired.setdefault(port, Signal(module.ports[port].width, name=port))

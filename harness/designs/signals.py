@@ -18,7 +18,7 @@ from kyberbench.common.interfaces import (
 )
 from kyberbench.common.params import COEFF_BITS
 from kyberbench.common.streams.pipeline import delay, register
-from kyberbench.harness.designs.rtl import ports
+from kyberbench.harness.netlist.emit import ports
 
 
 @dataclass(frozen=True)

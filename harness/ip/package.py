@@ -12,12 +12,12 @@ from kyberbench.common.ip.operations import Operation, Result, inputs, outputs
 from kyberbench.common.ip.register_file import version_word
 from kyberbench.harness.designs.core import Core
 from kyberbench.harness.designs.registry import design_names, designs
-from kyberbench.harness.designs.rtl import ports
 from kyberbench.harness.ip.figures import datasheet_rows
 from kyberbench.harness.ip.vectors import bench_vectors, self_test
 from kyberbench.harness.ip.verilog import ip_verilog
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.names import find_scheme
+from kyberbench.harness.netlist.emit import ports
 
 DEFAULT_NAME = "kem_ip"
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,47}")

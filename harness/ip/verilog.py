@@ -3,7 +3,7 @@
 import re
 
 from kyberbench.common.ip.block import KemIp
-from kyberbench.harness.designs.rtl import emit, rtl_hash, to_verilog
+from kyberbench.harness.netlist.emit import emit, rtl_hash, to_verilog
 
 _TOP = "kem"  # As in a measured row, so that the hashes can be compared.
 _MODULE = re.compile(rf"^(module|  cell) \\{_TOP}(\.\S+)?(?=\s)", re.MULTILINE)

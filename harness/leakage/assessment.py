@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kyberbench.harness.designs.core import Core
-from kyberbench.harness.designs.rtl import emit, rtl_hash
 from kyberbench.harness.leakage.bench import Bench
 from kyberbench.harness.leakage.lanes import Array
 from kyberbench.harness.leakage.statistics import (
@@ -21,6 +20,7 @@ from kyberbench.harness.leakage.statistics import (
 )
 from kyberbench.harness.leakage.stimuli import SET_LANES, Batch, Stimuli
 from kyberbench.harness.model.leakage_records import CURVE_POINTS, Finding, LeakageRecord, Outcome
+from kyberbench.harness.netlist.emit import emit, rtl_hash
 
 TESTS = ("key", "message")
 MIN_TRACES = 100  # With fewer, t is too far from a normal variable for the threshold to hold.

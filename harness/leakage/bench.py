@@ -10,7 +10,6 @@ import numpy as np
 from kyberbench.common.interfaces import ACTIVITY, Command
 from kyberbench.common.params import SCHEMES
 from kyberbench.harness.designs.core import has_driver
-from kyberbench.harness.designs.rtl import emit
 from kyberbench.harness.leakage.gates import TOP, gate_netlist
 from kyberbench.harness.leakage.hosts import Answer, DriverHost, StreamHost
 from kyberbench.harness.leakage.lanes import (
@@ -25,6 +24,7 @@ from kyberbench.harness.leakage.schedule import Schedule
 from kyberbench.harness.leakage.stimuli import Batch
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.evidence import HEADLINE_LEVEL
+from kyberbench.harness.netlist.emit import emit
 from kyberbench.harness.tools.process import Deadline
 from kyberbench.harness.verify.failure import GateFailure
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from kyberbench.harness.reports.beside import CYCLES, paper_row
 from kyberbench.harness.reports.columns import Row, rows_of
+from kyberbench.harness.reports.published_comparison import CYCLES, paper_row
 from kyberbench.harness.reports.study import Study
 
 LOWEST, HIGHEST = 0.9, 1.1

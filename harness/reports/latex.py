@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from kyberbench.harness.model.figures import Column, Topic, by_topic
-from kyberbench.harness.reports import beside
+from kyberbench.harness.reports import published_comparison
 from kyberbench.harness.reports.columns import Row, cell, filled, printable, rows_of, table_of
 from kyberbench.harness.reports.formats import TEMPLATES
 from kyberbench.harness.reports.ranking import Group, best_values, contenders, groups
@@ -150,7 +150,11 @@ def published_table(group: Group, rows: pd.DataFrame, table: Table) -> str:
             return row | {"_notes": [*row["_notes"], f"On {row['device']}."]}
         return row
 
-    figures = [each for each in table.study.figures if each.name in filled(rows, beside.FIGURES)]
+    figures = [
+        each
+        for each in table.study.figures
+        if each.name in filled(rows, published_comparison.FIGURES)
+    ]
     columns = [table.study.columns["label"], *(each for each in figures if "latex" in each.outputs)]
     view = View(columns, table_of(map(narrowed, rows_of(rows))), table.note)
     return blocks(f"{group}: published and measured figures", view, {})

@@ -11,7 +11,7 @@ from kyberbench.harness.model.figures import Column, Figure
 from kyberbench.harness.model.files import invalid
 from kyberbench.harness.model.names import scheme_name
 from kyberbench.harness.model.toml_files import read_toml
-from kyberbench.harness.reports import beside, latex
+from kyberbench.harness.reports import latex, published_comparison
 from kyberbench.harness.reports.columns import Row, filled, rows_of, table_of
 from kyberbench.harness.reports.ranking import best_values, groups
 from kyberbench.harness.reports.study import Study, with_derived
@@ -49,7 +49,8 @@ class TableSpec(_Selection):
 def paper_table(path: Path, study: Study) -> str:
     spec = _read(path)
     papers = with_derived(
-        table_of(map(beside.paper_row, study.published), LABELS + ("level",)), study.weights
+        table_of(map(published_comparison.paper_row, study.published), LABELS + ("level",)),
+        study.weights,
     )
     measured, published = [], []
     for number, row in enumerate(spec.row, 1):

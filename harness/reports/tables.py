@@ -11,10 +11,10 @@ from kyberbench.harness.model.figures import Column
 from kyberbench.harness.model.points import LEVELS, Level
 from kyberbench.harness.reports import (
     ablation,
-    beside,
     fidelity,
     leakage,
     levels,
+    published_comparison,
     ranking,
     rows,
     sensitivity,
@@ -167,10 +167,11 @@ TABLES: dict[str, Callable[[Study], Table]] = {
     ),
     "published": _of_rows(
         "Measured figures beside published ones",
-        beside.published_rows,
-        f"design scheme label device {' '.join(beside.FIGURES)} {_PAPER_DETAILS} status stale",
+        published_comparison.published_rows,
+        f"design scheme label device {' '.join(published_comparison.FIGURES)} {_PAPER_DETAILS}"
+        " status stale",
         details=f"ens {_PAPER_DETAILS}",
-        note=lambda study: beside.NOTE.format(weights=study.weights),
+        note=lambda study: published_comparison.NOTE.format(weights=study.weights),
         by_level=True,
     ),
     "activity": _of_rows(

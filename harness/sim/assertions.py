@@ -2,7 +2,14 @@
 
 import re
 
-from kyberbench.harness.sim.flat import Cell, FlatModule, Wire, constant, source_line, wire_bits
+from kyberbench.harness.netlist.rtlil import (
+    Cell,
+    FlatModule,
+    Wire,
+    constant,
+    source_line,
+    wire_bits,
+)
 
 PORT, PORT_BITS = "\\assertion", 32
 

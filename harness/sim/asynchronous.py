@@ -13,7 +13,7 @@ from graphlib import TopologicalSorter
 from itertools import count
 from typing import NamedTuple
 
-from kyberbench.harness.sim.flat import Bit, Cell, FlatModule
+from kyberbench.harness.netlist.rtlil import Bit, Cell, FlatModule
 
 RESET: Bit = ("\\rst", 0)
 # The registers that delay the reset may hold anything for this long.

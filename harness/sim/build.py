@@ -5,20 +5,21 @@ import json
 import logging
 from pathlib import Path
 
-from kyberbench.harness.designs.primitives import with_models
-from kyberbench.harness.designs.primitives.models import PREFIX as MODEL_PREFIX
-from kyberbench.harness.designs.rtl import rtl_hash
+from kyberbench.harness.hdl.primitives import with_models
+from kyberbench.harness.hdl.primitives.models import PREFIX as MODEL_PREFIX
 from kyberbench.harness.model.errors import ToolError, ToolTimeout
 from kyberbench.harness.model.files import write_tool_input
+from kyberbench.harness.netlist.circuit import UndefinedSource
+from kyberbench.harness.netlist.emit import rtl_hash
+from kyberbench.harness.netlist.rtlil import FlatModule
 from kyberbench.harness.sim import lean, scan
 from kyberbench.harness.sim.assertions import describe_assertions, expose_assertions
 from kyberbench.harness.sim.asynchronous import driven_by_data
 from kyberbench.harness.sim.choice import use_verilator
-from kyberbench.harness.sim.flat import FlatModule
 from kyberbench.harness.sim.idle import skip_idle_logic
 from kyberbench.harness.sim.memory_offsets import start_memories_at_zero
 from kyberbench.harness.sim.names import MARK_PORTS
-from kyberbench.harness.sim.program import Noise, Program, UndefinedSource
+from kyberbench.harness.sim.program import Noise, Program
 from kyberbench.harness.sim.structure import check_structure
 from kyberbench.harness.sim.undefined import UndefinedPort, expose_undefined
 from kyberbench.harness.sim.verilator import compile_with_verilator
@@ -80,7 +81,7 @@ def build(
     `mostly_idle` changes only the speed: it suits a core of which little works at a time.
     """
     verilated = main in _VERILATED_HOSTS and use_verilator(rtlil)
-    code = code_digest("sim", "designs/primitives"), source_digest(SOURCES / main)
+    code = code_digest("sim", "hdl/primitives"), source_digest(SOURCES / main)
     tools = compiler(), tool_versions()[YOSYS], verilated
 
     def entry(traced: bool) -> Path:

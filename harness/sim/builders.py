@@ -7,9 +7,9 @@ from typing import Any
 from amaranth.lib import data
 
 from kyberbench.common.signatures import SignatureCore
-from kyberbench.harness.designs.rtl import emit
+from kyberbench.harness.netlist.circuit import Bus, Circuit
+from kyberbench.harness.netlist.emit import emit
 from kyberbench.harness.sim.build import TOP, build, build_interpreter
-from kyberbench.harness.sim.circuit import Bus, Circuit
 from kyberbench.harness.sim.packed import Packed, packed_layouts, port_bytes
 from kyberbench.harness.sim.program import Noise, Program
 from kyberbench.harness.tools.process import Deadline

@@ -3,8 +3,8 @@
 import os
 import shutil
 
-from kyberbench.harness.designs.rtl import has_hdl
 from kyberbench.harness.model.errors import InputError, MachineFault, unknown_name
+from kyberbench.harness.netlist.emit import has_hdl
 
 SIMULATOR_VARIABLE = "KYBERBENCH_SIMULATOR"
 SIMULATORS = ("auto", "cxxrtl", "verilator")

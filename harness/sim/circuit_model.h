@@ -1,4 +1,4 @@
-// Interprets the netlist in circuit.bin, clocked once a call. harness/sim/circuit.py writes it.
+// Interprets the netlist in circuit.bin, clocked once a call. harness/netlist/circuit.py writes it.
 //
 // Compiling a mapped netlist would take longer than synthesising it. Here each node keeps its
 // inputs in one word, and a net that changes flips a bit of that word in each node that reads it.

@@ -3,7 +3,7 @@
 CXXRTL copies the initial contents of such a memory to the wrong place, and past its end.
 """
 
-from kyberbench.harness.sim.flat import FlatModule, constant, signal_text
+from kyberbench.harness.netlist.rtlil import FlatModule, constant, signal_text
 
 
 def start_memories_at_zero(module: FlatModule) -> None:

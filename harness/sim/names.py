@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
 
-from kyberbench.harness.sim.flat import MULTIPLEXERS, Bit, Cell, FlatModule, own_name
+from kyberbench.harness.netlist.rtlil import MULTIPLEXERS, Bit, Cell, FlatModule, own_name
 
 # Yosys's commands, to run before it flattens a design and so forgets which wires were ports.
 MARK_PORTS = "setattr -set was_input 1 i:*; setattr -set was_output 1 o:*"

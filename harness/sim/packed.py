@@ -7,7 +7,7 @@ from amaranth.hdl import Cat, Module, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.harness.designs.rtl import ports
+from kyberbench.harness.netlist.emit import ports
 
 
 class Packed(wiring.Component):

@@ -7,24 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
-from typing import Literal, NamedTuple
 
 from kyberbench.harness.model.errors import ToolTimeout
+from kyberbench.harness.netlist.circuit import UndefinedSource
 from kyberbench.harness.tools.process import Deadline, run_tool
-
-# A value that is undefined in every cycle, or a register or a memory with no initial value.
-# An "untimed" source has no bits: its subject is why the gate refuses the design.
-UndefinedKind = Literal["value", "register", "memory", "untimed"]
-
-
-class UndefinedSource(NamedTuple):
-    """It takes `width` bits of the host's random bits, from `offset` on. `place` is its line."""
-
-    kind: UndefinedKind
-    offset: int
-    width: int
-    subject: str
-    place: str = ""
 
 
 @dataclass

@@ -7,7 +7,7 @@ every RAM, and the next word of a chain through all the registers.
 
 from typing import NamedTuple
 
-from kyberbench.harness.sim.flat import (
+from kyberbench.harness.netlist.rtlil import (
     Bit,
     Cell,
     FlatModule,

@@ -3,9 +3,16 @@
 import re
 from graphlib import CycleError, TopologicalSorter
 
-from kyberbench.harness.designs.vhdl_latches import IS_A_LATCH
+from kyberbench.harness.hdl.vhdl_latches import IS_A_LATCH
 from kyberbench.harness.model.errors import InputError
-from kyberbench.harness.sim.flat import MULTIPLEXERS, Bit, Cell, FlatModule, own_name, source_line
+from kyberbench.harness.netlist.rtlil import (
+    MULTIPLEXERS,
+    Bit,
+    Cell,
+    FlatModule,
+    own_name,
+    source_line,
+)
 from kyberbench.harness.sim.names import Names
 
 CLOCK = "\\clk"

@@ -7,7 +7,8 @@ design starts from zero. undefined.h fills it with random bits.
 import re
 from collections.abc import Sequence
 
-from kyberbench.harness.sim.flat import (
+from kyberbench.harness.netlist.circuit import UndefinedKind, UndefinedSource
+from kyberbench.harness.netlist.rtlil import (
     Bit,
     Cell,
     FlatModule,
@@ -19,7 +20,6 @@ from kyberbench.harness.sim.flat import (
     wire_bits,
 )
 from kyberbench.harness.sim.names import Names
-from kyberbench.harness.sim.program import UndefinedKind, UndefinedSource
 from kyberbench.harness.sim.structure import untimed_refusal
 
 PORT = "\\undefined"

@@ -11,11 +11,11 @@ from typing import Any
 
 from kyberbench.harness.designs.core import BuiltCore, Core, waveform_command
 from kyberbench.harness.designs.registry import design_entry, find_design
-from kyberbench.harness.designs.rtl import emit, rtl_hash
 from kyberbench.harness.model.conformance import KNOWN_ANSWERS, needless_declaration
 from kyberbench.harness.model.errors import JobFailure
 from kyberbench.harness.model.evidence import KemEvidence, MultiplierEvidence
 from kyberbench.harness.model.points import Workload
+from kyberbench.harness.netlist.emit import emit, rtl_hash
 from kyberbench.harness.study.sources import unchanged, watch_sources
 from kyberbench.harness.targets.fpga.prepare import PREPARE_REVISION
 from kyberbench.harness.targets.fpga.wrapper import WRAPPER_REVISION
@@ -27,7 +27,7 @@ GATE_SECONDS = 7 * 24 * 3600  # Never reached: the time limit is on the whole jo
 # What decides the gate's cases, their expected answers and its counting. Paths are in harness/.
 GATE_SOURCES = (
     *("verify", "vectors", "sim", "model/evidence.py", "designs/orders.py"),
-    *("drivers", "model/conformance.py", "designs/primitives"),
+    *("drivers", "model/conformance.py", "hdl/primitives"),
     *("../common/interfaces.py", "../common/params.py", "../common/signatures.py"),
 )
 KEM_ORACLES, SIGNATURE_ORACLES = ("kyber-py",), ("dilithium-py", "pqcrypto", "slh-dsa")

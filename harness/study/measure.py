@@ -19,9 +19,9 @@ from kyberbench.harness.study.jobs import Elaborate, Elaborated, Gate
 from kyberbench.harness.study.plan import PointOptions
 from kyberbench.harness.targets.interface import (
     Measurement,
-    Passed,
     Request,
     Setup,
+    VerifiedCore,
     with_measurement,
 )
 from kyberbench.harness.tools.process import MAX_TIMEOUT, Cancelled
@@ -97,9 +97,9 @@ def measure_point(
             built = jobs.run(Elaborate(Core.of(point.workload), shared=True)).built
             record = record.model_copy(update={"shared_rtl_hash": built.rtl_hash})
         assert record.evidence
-        passed = Passed(point.workload, Core.of(point.workload), record.evidence, gate.key)
+        verified = VerifiedCore(point.workload, Core.of(point.workload), record.evidence, gate.key)
         built = replace(built, starts_at_zero=bool(record.evidence.needs_zero))
-        request = replace(request, passed=passed)
+        request = replace(request, verified=verified)
         return with_measurement(record, target.measure(built, request), target.figures)
     except JobFailure as error:
         failure = error

@@ -11,7 +11,7 @@ from kyberbench.harness.study.jobs import Elaborate, Gate
 from kyberbench.harness.targets.fpga.flow import Flow
 from kyberbench.harness.targets.fpga.jobs import Synthesise
 from kyberbench.harness.targets.fpga.netlist_gate import NetlistGate
-from kyberbench.harness.targets.interface import Passed
+from kyberbench.harness.targets.interface import VerifiedCore
 from kyberbench.harness.targets.registry import find_target, target_name
 
 
@@ -33,4 +33,6 @@ def check_netlist(jobs: Runner, workload: Workload, evidence: Evidence, flow: Fl
         replace(elaborated.built, starts_at_zero=bool(evidence.needs_zero)), flow
     )
     netlist = jobs.run(synthesis).netlist
-    return int(jobs.run(NetlistGate(Passed(workload, core, evidence, key), synthesis, netlist)))
+    return int(
+        jobs.run(NetlistGate(VerifiedCore(workload, core, evidence, key), synthesis, netlist))
+    )

@@ -147,7 +147,7 @@ def _source_digest(design: str) -> str:
     """The same on every machine. It is empty for a design that is not installed as a package."""
     if not (own := _design_sources(design)):
         return ""
-    code = source_digest(*own, COMMON, HARNESS / "designs" / "rtl.py")
+    code = source_digest(*own, COMMON, HARNESS / "netlist" / "emit.py")
     return content_key("", code, design_entry(design).value, version("amaranth")).lstrip("/")
 
 

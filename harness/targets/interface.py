@@ -18,7 +18,7 @@ from kyberbench.harness.tools.job import JobRunner
 
 
 @dataclass(frozen=True)
-class Passed:
+class VerifiedCore:
     """A workload that has passed the gate. `key` is that of the gate's job."""
 
     workload: Workload
@@ -43,7 +43,7 @@ class Request:
     seeds: int
     results: Path
     earlier: Record | None = None
-    passed: Passed | None = None
+    verified: VerifiedCore | None = None
 
 
 @dataclass(frozen=True)

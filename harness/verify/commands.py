@@ -13,8 +13,8 @@ from kyberbench.common.signatures import SIGNATURE_SCHEMES
 from kyberbench.harness.designs.driven import DrivenMultiplier
 from kyberbench.harness.model.evidence import HEADLINE_LEVEL
 from kyberbench.harness.model.points import Workload
+from kyberbench.harness.netlist.circuit import SwitchingMeter
 from kyberbench.harness.sim.builders import Builder
-from kyberbench.harness.sim.circuit import SwitchingMeter
 from kyberbench.harness.sim.pins import PinSimulator
 from kyberbench.harness.sim.signature import SignatureSimulator
 from kyberbench.harness.tools.process import Deadline

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from kyberbench.harness.model.errors import InputError
-from kyberbench.harness.sim.program import Noise, UndefinedSource
+from kyberbench.harness.netlist.circuit import UndefinedSource
+from kyberbench.harness.sim.program import Noise
 from kyberbench.harness.verify.failure import GateFailure
 
 T = TypeVar("T")

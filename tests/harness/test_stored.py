@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from kyberbench.harness.designs.manifest import load_manifest
-from kyberbench.harness.designs.rtl import emit, rtl_hash
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.leakage_records import read_leakage_records
 from kyberbench.harness.model.records import read_records, write_record
+from kyberbench.harness.netlist.emit import emit, rtl_hash
 from kyberbench.harness.study.plan import Choice, choose_plan
 
 STORED = Path(__file__).parent / "stored"

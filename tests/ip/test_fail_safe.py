@@ -14,10 +14,10 @@ from types import SimpleNamespace
 import pytest
 from amaranth.hdl import Array, Const, Module, Mux, Signal
 
-from kyberbench.common.front_end.resident import ResidentKey
 from kyberbench.common.interfaces import Command, KemCore, Status
 from kyberbench.common.ip.block import KemIp
 from kyberbench.common.ip.builds import AXI4_STREAM, BUSES, WISHBONE
+from kyberbench.common.kem.front_end.resident import ResidentKey
 from kyberbench.common.params import SCHEMES
 from kyberbench.common.streams.rom import block_rom
 from kyberbench.common.streams.storage import memory

@@ -2,7 +2,7 @@ import pytest
 
 from kyberbench.archs.ddf import DDF
 from kyberbench.archs.mdc import MDC
-from kyberbench.common.dataflow.reorder import PortFormat, Reorder
+from kyberbench.common.kem.dataflow.reorder import PortFormat, Reorder
 from kyberbench.common.params import SCHEMES
 from tests.proofs.internals import parts
 from tests.proofs.mutants import mutant

@@ -13,9 +13,9 @@ import pytest
 from kyberbench.common.interfaces import Command, Operation
 from kyberbench.common.params import SCHEMES, WORD_BYTES, N, Q
 from kyberbench.harness.designs.registry import find_design
+from kyberbench.harness.netlist.rtlil import constant, own_name, signal_text, source_line
 from kyberbench.harness.sim import build
 from kyberbench.harness.sim.builders import rtl_for_host
-from kyberbench.harness.sim.flat import constant, own_name, signal_text, source_line
 from kyberbench.harness.sim.kem import KemSimulator, Pacing
 from kyberbench.harness.sim.pins import PinSimulator
 from kyberbench.harness.sim.program import Noise, Program

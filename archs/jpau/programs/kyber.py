@@ -11,9 +11,9 @@ from kyberbench.archs.jpau.program import Constant, Program, lay_out
 from kyberbench.archs.jpau.rings import KYBER
 from kyberbench.archs.jpau.units import Opcode
 from kyberbench.common.codec.decoder import MESSAGE, PLAIN, UNIFORM, FieldKind, Format, noise
-from kyberbench.common.front_end.algorithms import G, H, J
 from kyberbench.common.interfaces import Status
 from kyberbench.common.keccak.functions import Function
+from kyberbench.common.kem.front_end.algorithms import G, H, J
 from kyberbench.common.params import COEFF_BITS, SCHEMES, SEED_BYTES, poly_bytes
 
 SEED, KEY_POLYNOMIAL = SEED_BYTES, poly_bytes(COEFF_BITS)

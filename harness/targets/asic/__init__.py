@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from kyberbench.harness.designs.primitives import used_primitives
+from kyberbench.harness.hdl.primitives import used_primitives
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.figures import ASIC_FIGURES, GE_A_MEMORY_BIT
 from kyberbench.harness.model.records import EXCHANGE, Record
@@ -55,10 +55,10 @@ class StandardCells(Target):
         return self.Options(liberty=given["liberty"])
 
     def measure(self, core: BuiltCore, request: Request) -> Measurement:
-        assert request.passed
-        request.jobs.run(RandomPowerUps(request.passed))
+        assert request.verified
+        request.jobs.run(RandomPowerUps(request.verified))
         netlist = request.jobs.run(job := MapToCells(core, read_library(request.options.liberty)))
-        found = request.jobs.run(MeasureCells(request.passed, job, netlist))
+        found = request.jobs.run(MeasureCells(request.verified, job, netlist))
         figures = {name: found[name] for name in ("kge", "register_kge", "memory_bits")}
         figures["total_kge"] = found["kge"] + GE_A_MEMORY_BIT * found["memory_bits"] / 1000
         figures |= _energies(found.get("picojoules", {}))

@@ -5,7 +5,7 @@ from functools import cache, partial
 from itertools import groupby
 from random import Random
 
-from kyberbench.harness.sim.circuit import Bus, Circuit, constant
+from kyberbench.harness.netlist.circuit import Bus, Circuit, constant
 from kyberbench.harness.targets.asic.cells import CellNetlist
 from kyberbench.harness.targets.asic.liberty import variables
 from kyberbench.harness.targets.asic.library import MOST_INPUTS, Cell, truth_table

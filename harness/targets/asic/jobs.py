@@ -15,7 +15,7 @@ from kyberbench.harness.targets.asic.synthesis import MapToCells
 from kyberbench.harness.targets.asic.timing import Timing
 from kyberbench.harness.targets.fpga.netlist import Netlist
 from kyberbench.harness.targets.fpga.netlist_gate import netlist_failure
-from kyberbench.harness.targets.interface import Passed
+from kyberbench.harness.targets.interface import VerifiedCore
 from kyberbench.harness.tools.cache_folder import code_digest, content_key
 from kyberbench.harness.tools.job import FinishedJob, Job
 from kyberbench.harness.tools.process import MAX_TIMEOUT, Deadline
@@ -26,43 +26,45 @@ _STEPS_A_PICOJOULE = 10**5
 
 
 @dataclass(frozen=True)
-class _OfPassedCore(Job):
-    passed: Passed
+class _OfVerifiedCore(Job):
+    verified: VerifiedCore
 
     retry_locally = True
 
     @property
     def portable(self) -> bool:
-        return self.passed.core.source is None
+        return self.verified.core.source is None
 
     def remark(self, value: Any, finished: FinishedJob) -> str:
         return ""
 
 
 @dataclass(frozen=True)
-class RandomPowerUps(_OfPassedCore):
+class RandomPowerUps(_OfVerifiedCore):
     """On the RTL, where it is quick and a failure can name its register."""
 
     action, tools = "power up at random", (YOSYS,)
 
     @property
     def key(self) -> str:
-        return content_key("netlist", "power-ups", self.passed.key)
+        return content_key("netlist", "power-ups", self.verified.key)
 
     def run(self, folder: Path) -> dict[str, Any]:
         from kyberbench.harness.verify.failure import GateFailure
         from kyberbench.harness.verify.levels import check_random_power_ups
 
-        passed, deadline = self.passed, Deadline(MAX_TIMEOUT)
+        verified, deadline = self.verified, Deadline(MAX_TIMEOUT)
         try:
-            check_random_power_ups(passed.core.build(), passed.workload, passed.evidence, deadline)
+            check_random_power_ups(
+                verified.core.build(), verified.workload, verified.evidence, deadline
+            )
         except GateFailure as failure:
             raise JobFailure("failed", str(failure)) from failure
         return {}
 
 
 @dataclass(frozen=True)
-class MeasureCells(_OfPassedCore):
+class MeasureCells(_OfVerifiedCore):
     """Gives the netlist's figures by name, once it has given known answers."""
 
     synthesis: MapToCells
@@ -77,7 +79,7 @@ class MeasureCells(_OfPassedCore):
     @property
     def key(self) -> str:
         code = code_digest("targets/fpga", "targets/asic")
-        return content_key("netlist", self.passed.key, self.synthesis.key, code)
+        return content_key("netlist", self.verified.key, self.synthesis.key, code)
 
     def run(self, folder: Path) -> dict[str, Any]:
         from kyberbench.harness.verify.failure import GateFailure
@@ -91,21 +93,21 @@ class MeasureCells(_OfPassedCore):
             raise JobFailure("failed", f"the library is broken: {error}") from error
 
     def _measure(self, cells: CellNetlist, folder: Path) -> dict[str, Any]:
+        from kyberbench.harness.netlist.circuit import SwitchingMeter
         from kyberbench.harness.sim.builders import FromCircuit
-        from kyberbench.harness.sim.circuit import SwitchingMeter
         from kyberbench.harness.targets.asic.cell_models import cell_models
         from kyberbench.harness.targets.fpga.mapped_circuit import circuit_of, wire_shared_core
         from kyberbench.harness.verify.commands import switching_of_commands
         from kyberbench.harness.verify.levels import sample_workload
 
-        passed, gateware = self.passed, self.passed.core.build()
+        verified, gateware = self.verified, self.verified.core.build()
         circuit = circuit_of(cells.netlist, cell_models(cells, Random(0)))
-        if self.synthesis.core.top != passed.core.level:
+        if self.synthesis.core.top != verified.core.level:
             wire_shared_core(circuit, gateware)
         bench = (
             gateware,
-            passed.workload,
-            passed.evidence,
+            verified.workload,
+            verified.evidence,
             Deadline(MAX_TIMEOUT),
             FromCircuit(circuit),
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from kyberbench.harness.designs.core import BuiltCore
-from kyberbench.harness.designs.primitives import with_models
+from kyberbench.harness.hdl.primitives import with_models
 from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.model.files import write_tool_input
 from kyberbench.harness.targets.asic.library import Library
@@ -24,7 +24,7 @@ MACRO_RULE = f"writable, with {MACRO_BITS} bits and {MACRO_WORDS} words or more"
 # The code that decides what Yosys is given.
 _SOURCES = (
     *(f"targets/asic/{name}.py" for name in ("synthesis", "liberty", "library", "special_cells")),
-    "designs/primitives",
+    "hdl/primitives",
 )
 _MAPPING = "strash; dc2; &get -n; &dch; &nf; &put"
 # Flip-flops are inputs to ABC, so its inputs need buffers too.

@@ -20,12 +20,12 @@ class Ecp5Placement(Target):
         return Setup(FLOW.part, options, range(1, request.seeds + 1))
 
     def measure(self, core: BuiltCore, request: Request) -> Measurement:
-        assert request.passed
+        assert request.verified
         job = Synthesise(core, FLOW)
         synthesised = request.jobs.run(job)
         if failure := FLOW.too_large(FLOW.area(synthesised.summary.cells)):
             return Measurement(synthesis=synthesised.summary, failure=failure)
-        cases = request.jobs.run(NetlistGate(request.passed, job, synthesised.netlist))
+        cases = request.jobs.run(NetlistGate(request.verified, job, synthesised.netlist))
         seeds = self.setup(request).seeds
         outcomes = request.jobs.run_together(
             [Place(synthesised.netlist, job.key, seed) for seed in seeds]

@@ -1,6 +1,6 @@
 """What each of the ECP5's cells does, for simulating a mapped netlist."""
 
-from kyberbench.harness.sim.circuit import Bus, constant
+from kyberbench.harness.netlist.circuit import Bus, constant
 from kyberbench.harness.targets.fpga.block_ram import OnWrite, RamPort, block_ram
 from kyberbench.harness.targets.fpga.mapped_cell import CellModels, MappedCell, Multiplexer
 

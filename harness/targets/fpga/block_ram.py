@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from kyberbench.harness.sim.circuit import Bus, Circuit, constant
+from kyberbench.harness.netlist.circuit import Bus, Circuit, constant
 from kyberbench.harness.targets.fpga.mapped_cell import MappedCell
 
 OnWrite = Literal["old", "new", "hold"]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kyberbench.harness.designs.core import BuiltCore
-from kyberbench.harness.designs.primitives import used_primitives
+from kyberbench.harness.hdl.primitives import used_primitives
 from kyberbench.harness.model.errors import JobFailure, ToolError
 from kyberbench.harness.model.implementation import Synthesis
 from kyberbench.harness.targets.fpga.flow import Flow
@@ -66,7 +66,7 @@ class Synthesise(Job):
     @property
     def key(self) -> str:
         options = synthesis_options(self.flow)
-        models = [code_digest("designs/primitives")] if self.modelled_cells else []
+        models = [code_digest("hdl/primitives")] if self.modelled_cells else []
         inputs = [*models, *self.core.preparation]
         return content_key(
             "synthesis", self.core.rtl_hash, options, tool_versions()[YOSYS], *inputs

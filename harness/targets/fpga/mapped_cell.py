@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from kyberbench.harness.model.errors import ToolError
-from kyberbench.harness.sim.circuit import Bus, Circuit
+from kyberbench.harness.netlist.circuit import Bus, Circuit
 
 
 def nets_of(bits: list[int | str]) -> list[int]:

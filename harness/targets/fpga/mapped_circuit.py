@@ -8,10 +8,10 @@ from typing import Any
 from amaranth.hdl import ClockSignal, Instance, ResetSignal
 from amaranth.lib import wiring
 
-from kyberbench.harness.designs.rtl import CONVERT_SECONDS, emit, ports
 from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.model.files import write_tool_input
-from kyberbench.harness.sim.circuit import Bus, Circuit
+from kyberbench.harness.netlist.circuit import Bus, Circuit
+from kyberbench.harness.netlist.emit import CONVERT_SECONDS, emit, ports
 from kyberbench.harness.targets.fpga.mapped_cell import CellModels, MappedCell, nets_of
 from kyberbench.harness.targets.fpga.netlist import Netlist, bits
 from kyberbench.harness.targets.fpga.wrapper import Ports

@@ -9,7 +9,7 @@ from kyberbench.harness.targets.fpga.jobs import Synthesise
 from kyberbench.harness.targets.fpga.netlist import Netlist
 from kyberbench.harness.targets.fpga.shares import share_faults
 from kyberbench.harness.targets.fpga.wrapper import Ports
-from kyberbench.harness.targets.interface import Passed
+from kyberbench.harness.targets.interface import VerifiedCore
 from kyberbench.harness.tools.cache_folder import code_digest, content_key
 from kyberbench.harness.tools.job import FinishedJob, Job, Stage
 from kyberbench.harness.tools.process import MAX_TIMEOUT, Deadline
@@ -24,7 +24,7 @@ def netlist_failure(target: str, failure: Exception) -> JobFailure:
 class NetlistGate(Job):
     """Gives the number of cases that have passed. `netlist` is what `synthesis` has made."""
 
-    passed: Passed
+    verified: VerifiedCore
     synthesis: Synthesise
     netlist: bytes
 
@@ -40,12 +40,12 @@ class NetlistGate(Job):
 
     @property
     def portable(self) -> bool:
-        return self.passed.core.source is None
+        return self.verified.core.source is None
 
     @property
     def key(self) -> str:
         code = code_digest("targets/fpga", f"targets/{self.synthesis.flow.name}")
-        return content_key("netlist", self.passed.key, self.synthesis.key, code)
+        return content_key("netlist", self.verified.key, self.synthesis.key, code)
 
     def run(self, folder: Path) -> dict[str, Any]:
         from kyberbench.harness.sim.builders import FromCircuit
@@ -53,19 +53,19 @@ class NetlistGate(Job):
         from kyberbench.harness.verify.failure import GateFailure
         from kyberbench.harness.verify.levels import sample_workload
 
-        flow, built, passed = self.synthesis.flow, self.synthesis.core, self.passed
+        flow, built, verified = self.synthesis.flow, self.synthesis.core, self.verified
         wrapped = Ports.parse(built.rtlil, built.top) if flow.wrapped else None
         netlist = Netlist(self.netlist)
         if fault := next(share_faults(netlist), None):
             raise JobFailure("failed", f"its {flow.name} netlist mixes the shares: {fault}")
-        circuit, gateware = circuit_of(netlist, flow.cell_models, wrapped), passed.core.build()
-        if built.top != passed.core.level:
+        circuit, gateware = circuit_of(netlist, flow.cell_models, wrapped), verified.core.build()
+        if built.top != verified.core.level:
             wire_shared_core(circuit, gateware)
         builder, deadline = FromCircuit(circuit), Deadline(MAX_TIMEOUT)
         try:
             return {
                 "cases": sample_workload(
-                    gateware, passed.workload, passed.evidence, deadline, builder
+                    gateware, verified.workload, verified.evidence, deadline, builder
                 )
             }
         except GateFailure as failure:

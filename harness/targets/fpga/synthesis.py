@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from kyberbench.harness.designs.primitives import with_models
+from kyberbench.harness.hdl.primitives import with_models
 from kyberbench.harness.model.errors import ToolError, ToolTimeout
 from kyberbench.harness.model.files import write_tool_input
 from kyberbench.harness.targets.fpga.flow import Flow

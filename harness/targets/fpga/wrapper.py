@@ -9,8 +9,8 @@ from amaranth.hdl import Cat, ClockSignal, Instance, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.harness.designs.rtl import emit
 from kyberbench.harness.model.implementation import Area
+from kyberbench.harness.netlist.emit import emit
 
 # Cached results are keyed on this number, so raise it with any change to the wrapper's RTL.
 WRAPPER_REVISION = 1

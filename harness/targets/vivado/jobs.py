@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from kyberbench.harness.designs.core import BuiltCore
-from kyberbench.harness.designs.rtl import emit
 from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.model.files import write_tool_input
+from kyberbench.harness.netlist.emit import emit
 from kyberbench.harness.targets.fpga.jobs import tool_failure
 from kyberbench.harness.targets.fpga.wrapper import WRAPPER_REVISION, Ports, Wrapper
 from kyberbench.harness.targets.vivado import scripts as vivado

@@ -37,10 +37,10 @@ class Artix7Area(Target):
         return Setup(FLOW.part, synthesis_options(FLOW))
 
     def measure(self, core: BuiltCore, request: Request) -> Measurement:
-        assert request.passed
+        assert request.verified
         synthesis, netlist = request.jobs.run(job := Synthesise(core, FLOW))
         area = FLOW.area(synthesis.cells)
-        cases = request.jobs.run(NetlistGate(request.passed, job, netlist))
+        cases = request.jobs.run(NetlistGate(request.verified, job, netlist))
         return Measurement(
             area=area, synthesis=synthesis, netlist_cases=cases, failure=FLOW.too_large(area)
         )

@@ -2,11 +2,11 @@
 
 import re
 
-from kyberbench.harness.designs.primitives import block_ram as ramb
-from kyberbench.harness.designs.primitives.catalogue import CATALOGUE
-from kyberbench.harness.designs.primitives.cells import Cell
-from kyberbench.harness.designs.primitives.lut_ram import lut_ram_ports
-from kyberbench.harness.sim.circuit import Bus
+from kyberbench.harness.hdl.primitives import block_ram as ramb
+from kyberbench.harness.hdl.primitives.catalogue import CATALOGUE
+from kyberbench.harness.hdl.primitives.cells import Cell
+from kyberbench.harness.hdl.primitives.lut_ram import lut_ram_ports
+from kyberbench.harness.netlist.circuit import Bus
 from kyberbench.harness.targets.fpga.block_ram import OnWrite, RamPort, block_ram
 from kyberbench.harness.targets.fpga.mapped_cell import CellModels, MappedCell, Multiplexer
 from kyberbench.harness.targets.xc7.dsp_model import dsp

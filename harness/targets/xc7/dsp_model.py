@@ -1,8 +1,8 @@
 """The DSP48E1, in the modes that docs/primitives.md lists: pre-adder, multiplier and 48-bit ALU."""
 
-from kyberbench.harness.designs.primitives.catalogue import CATALOGUE
-from kyberbench.harness.designs.primitives.cells import Cell
-from kyberbench.harness.sim.circuit import Bus, constant, extend
+from kyberbench.harness.hdl.primitives.catalogue import CATALOGUE
+from kyberbench.harness.hdl.primitives.cells import Cell
+from kyberbench.harness.netlist.circuit import Bus, constant, extend
 from kyberbench.harness.targets.fpga.mapped_cell import MappedCell
 
 WIDTH = 48

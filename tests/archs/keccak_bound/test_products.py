@@ -5,8 +5,8 @@ from kyber_py.polynomials.polynomials import PolynomialRing
 
 from kyberbench.archs.keccak_bound.products import Products
 from kyberbench.common.arith.basecase import DSP
-from kyberbench.common.front_end.layout import Layout
-from kyberbench.common.front_end.store import READ_LATENCY
+from kyberbench.common.kem.front_end.layout import Layout
+from kyberbench.common.kem.front_end.store import READ_LATENCY
 from kyberbench.common.params import SCHEMES, N, Q
 
 RING, LAYOUT = PolynomialRing(), Layout(SCHEMES["ml-kem-512"])

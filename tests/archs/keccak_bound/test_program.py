@@ -4,8 +4,8 @@ import pytest
 
 from kyberbench.archs.keccak_bound.program import KeccakBoundProgram
 from kyberbench.archs.keccak_bound.twin import TwinSpongeProgram
-from kyberbench.common.control.tasks import find_dependencies
 from kyberbench.common.interfaces import Command
+from kyberbench.common.kem.control.tasks import find_dependencies
 from kyberbench.common.params import SCHEMES
 
 

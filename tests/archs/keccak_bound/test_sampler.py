@@ -4,8 +4,8 @@ import pytest
 
 from kyberbench.archs.keccak_bound.sampler import Sampler
 from kyberbench.common.codec.decoder import UNIFORM, Decoder
-from kyberbench.common.front_end.layout import Region
-from kyberbench.common.front_end.walk import span
+from kyberbench.common.kem.front_end.layout import Region
+from kyberbench.common.kem.front_end.word_counter import span
 from kyberbench.common.params import N, Q
 from kyberbench.common.sampling.wide import WideSampler
 

@@ -6,10 +6,10 @@ from amaranth.hdl import Const, Module
 
 from kyberbench.archs.keccak_bound.operands import half_words
 from kyberbench.archs.keccak_bound.writer import HalvesWriter, hash_behind_writer
-from kyberbench.common.front_end.algorithms import H
-from kyberbench.common.front_end.layout import Layout
-from kyberbench.common.front_end.readers import Hasher
-from kyberbench.common.front_end.walk import span
+from kyberbench.common.kem.front_end.algorithms import H
+from kyberbench.common.kem.front_end.layout import Layout
+from kyberbench.common.kem.front_end.readers import Hasher
+from kyberbench.common.kem.front_end.word_counter import span
 from kyberbench.common.params import SCHEMES
 
 SCHEME = SCHEMES["ml-kem-1024"]

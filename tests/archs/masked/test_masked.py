@@ -4,10 +4,10 @@ import pytest
 from kyberbench.archs.masked.compressor import FRACTION_BITS, GUARD_BITS, HALF_BITS, fraction
 from kyberbench.archs.masked.instructions import Unit
 from kyberbench.archs.masked.program import MaskedProgram
-from kyberbench.common.front_end.layout import Layout
 from kyberbench.common.interfaces import Command
+from kyberbench.common.kem.front_end.layout import Layout
+from kyberbench.common.kem.microcoded.instructions import Sink, Source
 from kyberbench.common.params import SCHEMES, Q
-from kyberbench.common.serial.instructions import Sink, Source
 
 
 @pytest.mark.parametrize("bits", [1, 4, 5, 10, 11])

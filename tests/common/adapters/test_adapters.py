@@ -11,8 +11,8 @@ from kyberbench.common.adapters import adapt, kem_around
 from kyberbench.common.adapters.in_place import InPlaceAdapter, copying_cycles
 from kyberbench.common.adapters.slot import Cut, choose_banks
 from kyberbench.common.interfaces import Convention, InPlaceMultiplier, Operation
+from kyberbench.common.kem.sequenced.kem import SequencedKem
 from kyberbench.common.params import COEFF_BITS, SCHEMES, N
-from kyberbench.common.sequenced.kem import SequencedKem
 from kyberbench.common.streams.pipeline import delay
 from kyberbench.common.streams.rom import rom
 from kyberbench.harness.designs.orders import ORDERS

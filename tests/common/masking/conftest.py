@@ -8,8 +8,8 @@ from math import prod
 import numpy as np
 import pytest
 
-from kyberbench.harness.designs.rtl import emit
-from kyberbench.harness.sim.circuit import Kind
+from kyberbench.harness.netlist.circuit import Kind
+from kyberbench.harness.netlist.emit import emit
 from kyberbench.harness.targets.fpga.mapped_circuit import circuit_of
 from kyberbench.harness.targets.fpga.netlist import Netlist
 from kyberbench.harness.targets.fpga.synthesis import NETLIST_FILE, synthesise

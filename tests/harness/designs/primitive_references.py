@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from kyberbench.harness.designs.primitives.block_ram import PINS
-from kyberbench.harness.designs.primitives.catalogue import CATALOGUE, Bits
+from kyberbench.harness.hdl.primitives.block_ram import PINS
+from kyberbench.harness.hdl.primitives.catalogue import CATALOGUE, Bits
 
 CLOCKS = {"CLK", "WCLK", "CLKARDCLK", "CLKBWRCLK"}
 WRITE_MODES = ("WRITE_FIRST", "READ_FIRST", "NO_CHANGE")

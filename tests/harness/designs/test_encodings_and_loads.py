@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from kyberbench.harness.designs.rtl import emit
 from kyberbench.harness.model.errors import InputError
+from kyberbench.harness.netlist.emit import emit
 
 READERS = ["yosys", "slang"]
 # Latin-1, a character cut short, Shift JIS that ends in a backslash, and UTF-8.

@@ -6,11 +6,12 @@ from pathlib import Path
 import pytest
 
 from kyberbench.common.params import SCHEMES
-from kyberbench.harness.designs import manifest, sources
+from kyberbench.harness.designs import manifest
 from kyberbench.harness.designs.manifest import load_manifest
-from kyberbench.harness.designs.rtl import emit
 from kyberbench.harness.gate import check_multiplier
+from kyberbench.harness.hdl import sources
 from kyberbench.harness.model.errors import InputError
+from kyberbench.harness.netlist.emit import emit
 from kyberbench.harness.sim.kem import KemSimulator
 from kyberbench.harness.sim.pins import Drive, PinSimulator
 from kyberbench.harness.tools.process import Deadline

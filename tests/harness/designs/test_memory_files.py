@@ -1,7 +1,7 @@
 import pytest
 
-from kyberbench.harness.designs import memory_files
-from kyberbench.harness.designs.memory_files import read_memory_file
+from kyberbench.harness.hdl import memory_files
+from kyberbench.harness.hdl.memory_files import read_memory_file
 from kyberbench.harness.model.errors import InputError
 
 HEAD = "memory_initialization_radix={};\nmemory_initialization_vector=\n"

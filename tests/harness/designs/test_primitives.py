@@ -9,9 +9,9 @@ from amaranth.hdl import ClockSignal, Fragment, Instance
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.harness.designs.primitives import PRIMITIVES, declarations, with_models, xpm_source
-from kyberbench.harness.designs.primitives.catalogue import instance
-from kyberbench.harness.designs.rtl import embed
+from kyberbench.harness.hdl.primitives import PRIMITIVES, declarations, with_models, xpm_source
+from kyberbench.harness.hdl.primitives.catalogue import instance
+from kyberbench.harness.netlist.emit import embed
 from kyberbench.harness.sim.builders import FromCircuit
 from kyberbench.harness.sim.simulation import CompiledModel, Simulation
 from kyberbench.harness.targets.fpga.mapped_circuit import circuit_of

@@ -10,17 +10,17 @@ from amaranth.hdl import ClockSignal, Instance, Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.harness.designs.primitives import (
+from kyberbench.harness.hdl.primitives import (
     PRIMITIVES,
     declarations,
     used_primitives,
     with_models,
     xpm_source,
 )
-from kyberbench.harness.designs.primitives.catalogue import CATALOGUE, Bits, instance
-from kyberbench.harness.designs.primitives.cells import Cell, cell_pattern
-from kyberbench.harness.designs.rtl import embed
+from kyberbench.harness.hdl.primitives.catalogue import CATALOGUE, Bits, instance
+from kyberbench.harness.hdl.primitives.cells import Cell, cell_pattern
 from kyberbench.harness.model.errors import InputError, ToolError
+from kyberbench.harness.netlist.emit import embed
 from kyberbench.harness.sim.simulation import Simulation
 from kyberbench.harness.targets import ecp5, xc7
 from kyberbench.harness.targets.fpga.synthesis import NETLIST_FILE, synthesise

@@ -8,9 +8,9 @@ import pytest
 from kyberbench.harness.designs import registry
 from kyberbench.harness.designs.core import Core, waveform_command
 from kyberbench.harness.designs.registry import design_source, find_design, resolve_designs
-from kyberbench.harness.designs.rtl import emit
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.points import Workload
+from kyberbench.harness.netlist.emit import emit
 
 HEAD = "from kyberbench.common.design import Design\n"
 

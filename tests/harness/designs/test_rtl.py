@@ -11,7 +11,7 @@ import sys
 from kyberbench.harness.designs.core import Core
 from kyberbench.harness.model.points import Workload
 from kyberbench.harness.designs.registry import find_design
-from kyberbench.harness.designs.rtl import emit, rtl_hash
+from kyberbench.harness.netlist.emit import emit, rtl_hash
 
 design = find_design(sys.argv[1])
 workload = Workload(design.name, "ml-kem-512" if design.kem else None)

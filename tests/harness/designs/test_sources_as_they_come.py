@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from kyberbench.harness.designs.file_lists import list_sources
-from kyberbench.harness.designs.schema import FieldError, read_manifest
+from kyberbench.harness.designs.schema import read_manifest
+from kyberbench.harness.hdl.file_lists import list_sources
+from kyberbench.harness.hdl.project import FieldError
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.sim.simulation import Simulation
 

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from kyberbench.harness.designs.ghdl_repairs import repair
+from kyberbench.harness.hdl.ghdl_repairs import repair
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.sim.build import flatten
 from kyberbench.harness.sim.builders import rtl_for_host

@@ -6,10 +6,10 @@ import pytest
 
 from kyberbench.common.ip import registers as at
 from kyberbench.harness.designs.core import Core
-from kyberbench.harness.designs.rtl import emit, rtl_hash
 from kyberbench.harness.gate import check_kem
 from kyberbench.harness.model.evidence import Cycles
 from kyberbench.harness.model.records import write_record
+from kyberbench.harness.netlist.emit import emit, rtl_hash
 from kyberbench.harness.sim.builders import from_rtl
 from kyberbench.harness.tools.process import Deadline
 from kyberbench.harness.verify.kem import sample_kem

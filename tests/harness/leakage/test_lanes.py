@@ -7,10 +7,10 @@ from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.harness.designs.rtl import emit
 from kyberbench.harness.leakage.gates import TOP, gate_netlist
 from kyberbench.harness.leakage.lanes import LANES, LanesDiffer, LaneSimulation, to_lanes
 from kyberbench.harness.leakage.schedule import Schedule
+from kyberbench.harness.netlist.emit import emit
 from kyberbench.harness.sim.simulation import Condition
 from kyberbench.harness.tools.process import Deadline
 

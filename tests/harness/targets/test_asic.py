@@ -16,10 +16,10 @@ from amaranth.lib.wiring import In, Out
 from kyberbench.archs.serial_bram.multiplier import SerialBramMultiplier
 from kyberbench.common.streams.pipeline import register
 from kyberbench.harness.designs.core import BuiltCore
-from kyberbench.harness.designs.rtl import emit
 from kyberbench.harness.model.points import Workload
+from kyberbench.harness.netlist.circuit import Circuit, SwitchingMeter
+from kyberbench.harness.netlist.emit import emit
 from kyberbench.harness.sim.builders import FromCircuit
-from kyberbench.harness.sim.circuit import Circuit, SwitchingMeter
 from kyberbench.harness.sim.pins import Drive, PinSimulator
 from kyberbench.harness.targets.asic.cell_models import cell_models
 from kyberbench.harness.targets.asic.cells import CellNetlist

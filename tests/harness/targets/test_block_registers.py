@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 
 from kyberbench.common.streams.pipeline import register
 from kyberbench.common.streams.rom import block_rom
-from kyberbench.harness.designs.rtl import emit
+from kyberbench.harness.netlist.emit import emit
 from kyberbench.harness.sim.builders import FromCircuit
 from kyberbench.harness.sim.pins import Drive, PinSimulator
 from kyberbench.harness.targets.ecp5.flow import FLOW

@@ -8,9 +8,9 @@ from amaranth.hdl import Module, Signal, signed
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.harness.designs.rtl import emit
+from kyberbench.harness.netlist.circuit import Circuit
+from kyberbench.harness.netlist.emit import emit
 from kyberbench.harness.sim.builders import FromCircuit
-from kyberbench.harness.sim.circuit import Circuit
 from kyberbench.harness.sim.pins import Drive, PinSimulator
 from kyberbench.harness.targets import ecp5, xc7
 from kyberbench.harness.targets.fpga.jobs import packed

@@ -3,9 +3,9 @@ from amaranth.hdl import Module
 from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 
-from kyberbench.harness.designs.rtl import emit, rtl_hash
 from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.model.implementation import Area
+from kyberbench.harness.netlist.emit import emit, rtl_hash
 from kyberbench.harness.targets.ecp5.flow import FLOW as ECP5
 from kyberbench.harness.targets.ecp5.timing import read_placement
 from kyberbench.harness.targets.fpga.flow import costing

@@ -21,7 +21,7 @@ from amaranth.hdl import Module
 from amaranth.lib import memory
 from kyberbench.common.design import Design
 from kyberbench.common.interfaces import InPlaceMultiplier
-from kyberbench.harness.designs.rtl import ports
+from kyberbench.harness.netlist.emit import ports
 import one_mac
 
 class Delayed(InPlaceMultiplier):

@@ -3,8 +3,8 @@
 import pytest
 
 from kyberbench.archs.compact import COMPACT
-from kyberbench.common.front_end.layout import Layout
-from kyberbench.common.front_end.resident import CommandLevel
+from kyberbench.common.kem.front_end.layout import Layout
+from kyberbench.common.kem.front_end.resident import CommandLevel
 from kyberbench.common.params import ML_KEM_ANY, SCHEMES
 from kyberbench.harness.gate import GateFailure
 from kyberbench.harness.sim.kem import KemSimulator

@@ -3,8 +3,8 @@ from amaranth.hdl import Assert, Module
 
 from kyberbench.common.interfaces import Command, KemCore
 from kyberbench.common.params import SCHEMES
-from kyberbench.harness.designs.rtl import emit, to_verilog
 from kyberbench.harness.gate import GateFailure, check_kem
+from kyberbench.harness.netlist.emit import emit, to_verilog
 
 
 class Fussy(KemCore):

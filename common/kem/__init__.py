@@ -1,0 +1,1 @@
+"""The ways to build a KEM from the parts in the folder above."""

@@ -1,0 +1,70 @@
+"""The parameter set of a command, and the key that a core keeps from one command to the next."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from amaranth.hdl import Cat, Const, Module, Mux, Signal
+from amaranth.lib.memory import Memory
+
+from kyberbench.common.interfaces import Command, LevelStatus, Status
+from kyberbench.common.kem.front_end.layout import Layout
+from kyberbench.common.params import NO_LEVEL, Scheme
+from kyberbench.common.streams.pipeline import register, select
+
+
+@dataclass(frozen=True)
+class ResidentKey:
+    """All that must outlast a command: while `is_held`, that flag, `registers` and part of `store`.
+
+    The part runs from address `first` to just before `end`.
+    """
+
+    is_held: Signal
+    registers: Sequence[Signal]
+    store: Memory
+    first: Any
+    end: int
+
+
+class CommandLevel:
+    """Takes the port `level` with each command. For a core of one scheme, it builds nothing."""
+
+    def __init__(self, m: Module, scheme: Scheme, cmd: Any, port: Any) -> None:
+        self._scheme = scheme
+        self.registers: list[Signal] = []
+        if scheme.has_levels:
+            takes = cmd.valid & cmd.ready
+            self._level = register(m, port, name="command_level", enable=takes)
+            self._changed = register(m, port != self._level, name="level_changed", enable=takes)
+            self.registers.append(self._level)
+
+    def program(self, command: Any) -> Any:
+        """An index into programs that are listed by level, and then by command."""
+        return Cat(command, *self.registers) if self.registers else command
+
+    def fails_at_once(self, needs_resident: Any, resident: Any) -> Any:
+        if not self.registers:
+            return needs_resident & ~resident
+        return (needs_resident & (~resident | self._changed)) | (self._level == NO_LEVEL)
+
+    def failure(self, needs_resident: Any) -> Any:
+        """The status of a command that has failed."""
+        failure = Mux(needs_resident, Status.NO_KEY, Status.BAD_KEY)
+        if not self.registers:
+            return failure
+        return Mux(self._level == NO_LEVEL, LevelStatus.BAD_LEVEL.value, failure)
+
+    def resident_key(self, is_held: Signal, store: Memory) -> ResidentKey:
+        """For a `store` that holds the words of a `Layout`, each at one address or at several."""
+        whole = Layout(self._scheme)
+        scale = store.depth // whole.words
+        firsts = [Const(scale * Layout(each).dk[0].base) for each in self._scheme.members]
+        first = select(Cat(self.registers), firsts)
+        return ResidentKey(is_held, self.registers, store, first, scale * whole.dk[-1].end)
+
+
+def program_order(scheme: Scheme) -> list[tuple[Scheme, Command] | None]:
+    """What each value of `CommandLevel.program` runs. None is a program that does nothing."""
+    programs = [(member, command) for member in scheme.members for command in Command]
+    return [*programs, *[None] * len(Command) * scheme.has_levels]

@@ -1,0 +1,1 @@
+"""Reads Verilog, SystemVerilog and VHDL into RTLIL, with the vendor cells that they use."""

@@ -1,0 +1,157 @@
+"""Expands a manifest's `sources`: plain names, globs, and the `.f` file lists of simulators."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from kyberbench.harness.hdl.project import MAX_FILES, MAX_NAME_LENGTH, FieldError, HdlProject
+from kyberbench.harness.model.errors import InputError
+from kyberbench.harness.model.files import read_code
+
+LIST_SUFFIXES = (".f", ".vf", ".flist")
+VERILOG_SUFFIXES, VHDL_SUFFIXES = (".v", ".sv"), (".vhd", ".vhdl")
+HEADER_SUFFIXES = (".vh", ".svh")
+MAX_LIST_DEPTH = 32
+MAX_RECURSIVE_WILDCARDS = 3  # Each one multiplies the time of a search.
+# These two hold for all the lists of a manifest together.
+MAX_LIST_BYTES = 2**20
+MAX_LIST_WORDS = 10 * MAX_FILES
+_COMMENT = re.compile(r"(?:^|(?<=\s))(?://|#)[^\n]*|/\*.*?(?:\*/|(?P<unclosed>\Z))", re.S | re.M)
+_WORD = re.compile(r'"([^"]*)"|(\S+)')
+_VARIABLE = re.compile(r"\$(?:\{(\w+)\}|\((\w+)\)|(\w+))")
+
+
+@dataclass(frozen=True)
+class Source:
+    """`field` is the entry of the manifest that led to the file, which messages call `name`."""
+
+    field: str
+    name: str
+    path: Path
+
+
+@dataclass
+class SourceList:
+    sources: list[Source] = field(default_factory=list)
+    include_dirs: list[Path] = field(default_factory=list)
+    defines: dict[str, int | str] = field(default_factory=dict)
+
+
+def list_sources(project: HdlProject, folder: Path) -> SourceList:
+    """A file that a glob or a list names again is read once, where it first came."""
+    found, seen = SourceList(), set[str]()
+    lists = _FileLists(project, folder, found)
+    for number, entry in enumerate(project.sources, 1):
+        where = f"sources.{number}"
+        if entry in project.sources[: number - 1]:
+            raise FieldError(where, f"{entry!r} is listed twice; remove one")
+        try:
+            is_list = entry.lower().endswith(LIST_SUFFIXES)
+            for path in lists.read(folder / entry) if is_list else _matching(entry, folder):
+                name = entry if path == folder / entry else _relative(path, folder)
+                real = os.path.realpath(path)
+                if real in seen or any(fnmatchcase(name, each) for each in project.exclude):
+                    continue
+                seen.add(real)
+                found.sources.append(Source(where, name, path))
+                if len(seen) > MAX_FILES:
+                    raise InputError(f"past the limit of {MAX_FILES} files; list only the RTL")
+        except InputError as error:
+            raise FieldError(where, str(error)) from error
+    if not found.sources and project.exclude:
+        raise FieldError("exclude", "leaves no source")
+    if not found.sources:
+        raise FieldError("sources", "the file lists name no source")
+    return found
+
+
+def _relative(path: Path, folder: Path) -> str:
+    return Path(os.path.relpath(path, folder)).as_posix()
+
+
+def _matching(entry: str, folder: Path) -> list[Path]:
+    if os.path.isfile(folder / entry) or not re.search(r"[*?[]", entry):
+        return [folder / entry]
+    if entry.count("/") > MAX_LIST_DEPTH or entry.count("**") > MAX_RECURSIVE_WILDCARDS:
+        limits = f"{MAX_LIST_DEPTH} folders, {MAX_RECURSIVE_WILDCARDS} of them `**`"
+        raise InputError(f"this glob is past the limit of {limits}")
+    paths = [folder / name for name in sorted(glob.glob(entry, root_dir=folder, recursive=True))]
+    hdl = [path for path in paths if path.suffix.lower() in VERILOG_SUFFIXES + VHDL_SUFFIXES]
+    if not hdl:
+        raise InputError(f"no Verilog or VHDL file matches {entry!r}")
+    return hdl
+
+
+class _FileLists:
+    """Reads each list of a manifest once. Their folders and macros are added to `found`."""
+
+    def __init__(self, project: HdlProject, folder: Path, found: SourceList) -> None:
+        self._project, self._folder, self._found = project, folder, found
+        self._finished: set[str] = set()
+        self._bytes = self._words = 0
+
+    def read(self, path: Path, within: tuple[str, ...] = ()) -> Iterator[Path]:
+        """The sources that a list names. `within` are the lists that led to it."""
+        real = os.path.realpath(path)
+        if real in within:
+            raise InputError(f"{path} includes itself")
+        if real in self._finished:
+            return
+        if len(within) == MAX_LIST_DEPTH:
+            raise InputError(f"{path}: file lists are nested more than {MAX_LIST_DEPTH} deep")
+        words = iter(self._words_of(path))
+        for word in words:
+            option, *values = word[1:].split("+") if word.startswith("+") else (word[:2], word[2:])
+            if option in ("-f", "-F", "-v", "-I", "-D") and not values[0]:
+                values = [next(words, "")]
+            if option in ("incdir", "-I"):
+                self._found.include_dirs += (self._locate(each, path) for each in values if each)
+            elif option in ("define", "-D"):
+                self._found.defines |= dict(value.partition("=")[::2] for value in values if value)
+            elif word in ("-f", "-F"):
+                yield from self.read(self._locate(values[0], path), (*within, real))
+            elif word == "-v":
+                yield self._locate(values[0], path)
+            elif word == "-y":
+                raise InputError(f"{path}: -y is not read; put a glob for that folder in `sources`")
+            elif word not in ("-sv", "-sverilog") and option != "libext":
+                if word.startswith(("-", "+")):
+                    raise InputError(f"{path}: unknown option {word}; list the files in `sources`")
+                yield self._locate(word, path)
+        self._finished.add(real)
+
+    def _words_of(self, path: Path) -> list[str]:
+        def drop(comment: re.Match[str]) -> str:
+            if comment["unclosed"] is not None:
+                raise InputError(f"{path}: a /* has no */; a glob belongs in `sources`")
+            return ""
+
+        text = read_code(path, MAX_LIST_BYTES)
+        words = [quoted or plain for quoted, plain in _WORD.findall(_COMMENT.sub(drop, text))]
+        self._bytes += len(text)
+        self._words += sum(max(word.count("+"), 1) for word in words)
+        if self._bytes > MAX_LIST_BYTES or self._words > MAX_LIST_WORDS:
+            limit = f"{MAX_LIST_WORDS} words and {MAX_LIST_BYTES >> 20} MiB in all"
+            raise InputError(f"{path}: the file lists are past the limit of {limit}")
+        return words
+
+    def _locate(self, word: str, path: Path) -> Path:
+        """Tools differ on whether a name is relative to the list `path`, or to where they run."""
+
+        def substitute(match: re.Match[str]) -> str:
+            name = next(filter(None, match.groups()))
+            if name in self._project.variables:
+                return str((self._folder / self._project.variables[name]).absolute())
+            if name not in os.environ:
+                raise InputError(f'{path} uses ${name}; add `variables = {{ {name} = "FOLDER" }}`')
+            return os.environ[name]
+
+        if len(word) > MAX_NAME_LENGTH or word.count("$") > MAX_LIST_DEPTH:
+            raise InputError(f"{path}: {word[:40]!r}... is too long for a file's name")
+        name = _VARIABLE.sub(substitute, word).replace("\\", "/")
+        bases = (path.parent, self._folder, *path.absolute().parents[1:3])
+        return next(filter(os.path.exists, (base / name for base in bases)), path.parent / name)

@@ -1,0 +1,95 @@
+"""Checks each file that Verilog loads with $readmemh or $readmemb, before a reader sees it.
+
+Only elaboration knows a load's file and the width of its memory. So the design is first read with a
+print statement in the place of each load.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from kyberbench.harness.hdl.front_ends import LOG, Reading
+from kyberbench.harness.hdl.memory_files import plain_memory_file
+from kyberbench.harness.hdl.project import MAX_NAME_LENGTH, FieldError
+from kyberbench.harness.hdl.sources import COMMENT_OR_STRING, OWN
+from kyberbench.harness.model.errors import InputError
+
+_CALL = re.compile(rf"{COMMENT_OR_STRING.pattern}|\$readmem(?P<letter>[hb])\b\s*", re.DOTALL)
+# slang gives a print statement's cell no bits for a string, unless that is cast to a vector.
+_MACROS = f"""\
+`ifdef __slang__
+typedef bit [8*{MAX_NAME_LENGTH}-1:0] {OWN}_name;
+`define {OWN}_bits(kb_text) {OWN}_name'(kb_text)
+`else
+`define {OWN}_bits(kb_text) kb_text
+`endif
+""" + "".join(
+    f"`define {OWN}_readmem{letter}(kb_file, kb_words, kb_first=0, kb_last=0) $display("
+    f'"{OWN}_load {radix} %0d %s", $bits(kb_words[$low(kb_words)]), `{OWN}_bits(kb_file))\n'
+    for letter, radix in (("h", 16), ("b", 2))
+)
+_CELL = re.compile(rf'FORMAT "{OWN}_load (\d+) .*\n(?:    .*\n)*?    connect .ARGS (.*)')
+_NAME_AND_WIDTH = re.compile(r"\d+'([01]+)([01]{32})")
+_SHOW_CELLS = "proc\nopt_clean\ndump t:$print\n"
+
+
+class Load(NamedTuple):
+    file: str
+    radix: int
+    width: int
+
+
+def check_memory_loads(reading: Reading, read: Callable[[Reading], object]) -> None:
+    """Refuses a file that a reader would misread, and rewrites the others as bare words."""
+    sources = reading.sources
+    named = sources.files.keys() - sources.verilog.keys() - sources.vhdl.keys()
+    if not named:
+        return
+    for load in _loads(reading, read):
+        for name in _meant(load.file, {name: str(sources.origins[name]) for name in named}):
+            text = sources.files[name].decode(errors="replace")
+            try:
+                words = plain_memory_file(text, sources.origins[name], load.radix, load.width)
+            except InputError as error:
+                raise FieldError("sources", str(error)) from error
+            if os.path.isabs(load.file) and "/" in text:  # The reader would open the original.
+                advice = "give its path relative to the manifest, or remove its comments"
+                raise FieldError("sources", f"{load.file}: {advice}")
+            reading.write(name, words)
+
+
+def _meant(file: str, origins: dict[str, str]) -> list[str]:
+    """Which of the files a load opens. Failing its very name, a reader looks beside the source."""
+    wanted = os.path.normpath(file)
+    exact = [n for n, path in origins.items() if wanted in map(os.path.normpath, (n, path))]
+    return exact or [name for name in origins if os.path.normpath(name).endswith(os.sep + wanted)]
+
+
+def _loads(reading: Reading, read: Callable[[Reading], object]) -> list[Load]:
+    def as_macro(found: re.Match[str]) -> str:
+        return f"`{OWN}_readmem{found['letter']}" if found["letter"] else found[0]
+
+    names = {*reading.files, *reading.sources.files} - reading.sources.vhdl.keys()
+    originals = {name: (reading.folder / name).read_bytes() for name in names}
+    originals = {name: content for name, content in originals.items() if b"$readmem" in content}
+    if not originals:
+        return []
+    for name, content in originals.items():
+        reading.write(name, _CALL.sub(as_macro, content.decode(errors="replace")))
+    files = [reading.write(f"{OWN}_loads.v", _MACROS), *reading.files]
+    try:
+        read(replace(reading, files=files, before_finish=_SHOW_CELLS))
+    finally:
+        for name, content in originals.items():
+            (reading.folder / name).write_bytes(content)
+    return list(dict.fromkeys(_logged(reading.read(LOG))))
+
+
+def _logged(log: str) -> Iterator[Load]:
+    for radix, arguments in _CELL.findall(log):
+        if not (bits := _NAME_AND_WIDTH.fullmatch(arguments)):
+            raise FieldError("sources", "give each $readmemh and $readmemb a constant file name")
+        name = int(bits[1], 2).to_bytes(-(-len(bits[1]) // 8)).strip(b"\0")
+        yield Load(name.decode(errors="replace"), int(radix), int(bits[2], 2))

@@ -1,0 +1,189 @@
+"""Writes a manifest and a driver to finish, from a folder of RTL and the names of its ports."""
+
+import json
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+
+from kyberbench.harness.drivers.pins import matching_ports
+from kyberbench.harness.hdl.project import FieldError, HdlProject
+from kyberbench.harness.hdl.reader import Port, read_hdl
+from kyberbench.harness.hdl.sources import Sources
+from kyberbench.harness.hdl.survey import Survey, survey
+from kyberbench.harness.model.errors import InputError
+from kyberbench.harness.model.files import write_text
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("kyberbench.harness.hdl"),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    keep_trailing_newline=True,
+)
+_TEMPLATES.filters["quoted"] = lambda text: json.dumps(text, ensure_ascii=False)
+WIDE_PORT_BITS = 256
+
+
+@dataclass(frozen=True)
+class Bus:
+    """`hosts` gives the expression that makes each host of the class `host`, by attribute."""
+
+    title: str
+    host: str | None
+    hosts: dict[str, str]
+
+
+def write_starter(folder: Path, out: Path, top: str | None, level: str | None) -> list[str]:
+    """Returns what was found and what to do next, line by line. It overwrites no file."""
+    found = survey(folder.resolve(), top)
+    manifest, driver = out / f"{found.top.lower()}.toml", out / f"{found.top.lower()}_driver.py"
+    for path in filter(os.path.lexists, (manifest, driver)):
+        raise InputError(f"{path} exists already: move it, or give another --out")
+    names = " ".join(unit.name for unit in found.units)
+    level = level or (
+        "kem" if re.search(r"(?i)keccak|sha3|shake|encaps|decaps|keygen", names) else "multiplier"
+    )
+    scheme = "ml-kem-" + next(iter(re.findall(r"512|768|1024", found.top)), "768")
+
+    def relative(paths: list[Path]) -> list[str]:
+        return [Path(os.path.relpath(path, out.resolve())).as_posix() for path in paths]
+
+    context = dict(top=found.top, level=level, scheme=scheme, driver=driver.name)
+    files = dict(sources=relative(found.files), include_dirs=relative(found.include_dirs))
+    template = _TEMPLATES.get_template("manifest.toml.j2")
+    out.mkdir(parents=True, exist_ok=True)
+    ports, trouble = _read_ports(template.render(context | files, ports={}), out, found.top)
+    connections, bus = _connections(ports, found), _guess_bus(ports, level)
+    free = {name: port for name, port in ports.items() if name not in connections}
+    write_text(manifest, template.render(context | files, ports=connections))
+    write_text(driver, _TEMPLATES.get_template("driver.py.j2").render(context, bus=bus, ports=free))
+
+    others = f" (--top chooses another: {', '.join(found.other_tops[:6])})" * bool(found.other_tops)
+    lines = [f"Top: {found.top}, a {level}, in {len(found.files)} files{others}"]
+    if trouble:
+        lines += [f"Its ports are not known, because it does not elaborate yet: {trouble}"]
+    else:
+        clocks = [name for name, signal in connections.items() if signal == "clk"]
+        resets = [
+            f"{n}, active {'low' if s == '!rst' else 'high'}"
+            for n, s in connections.items()
+            if s in ("rst", "!rst")
+        ]
+        lines += [f"Clock: {', '.join(clocks) or 'none found'}"]
+        lines += [f"Reset: {'; '.join(resets) or 'none found'}", f"Bus: {bus.title}"]
+    verify = f"kyberbench verify {manifest}" + f" --scheme {scheme}" * (level == "kem")
+    return [
+        *lines,
+        f"Wrote {manifest} and {driver}. Check the one, finish the other, and run:",
+        f"  {verify}",
+    ]
+
+
+def _read_ports(manifest: str, folder: Path, top: str) -> tuple[dict[str, Port], str | None]:
+    own = {
+        key: each for key, each in tomllib.loads(manifest).items() if key in HdlProject.model_fields
+    }
+    try:
+        sources = Sources(HdlProject.model_validate(own), folder, ())
+        return read_hdl(sources, top, {}).ports, None
+    except (FieldError, InputError) as error:
+        return {}, str(error)
+
+
+def _connections(ports: Mapping[str, Port], found: Survey) -> dict[str, str]:
+    code, connections = "\n".join(unit.code for unit in found.units), {}
+    for name in (name for name, port in ports.items() if port == ("input", 1)):
+        if re.search(r"(?i)(clk|clock|^ck)(_?(i|in|\d))?$|^(clk|clock)_?(sys|core|main)$", name):
+            connections[name] = "clk"
+        elif re.search(r"(?i)(^|[_.])[nah]*(rst|reset)", name):
+            connections[name] = "!rst" if _is_active_low(name, code) else "rst"
+    inputs, outputs = _by_direction(ports)
+    for name in matching_ports(inputs, "hready|hreadyin"):
+        connections |= dict.fromkeys([name], *matching_ports(outputs, "hreadyout|hready")[:1])
+    return {name: signal for name, signal in connections.items() if signal}
+
+
+def _is_active_low(name: str, code: str) -> bool:
+    """By how the sources test it or, if that doesn't tell, by its name."""
+    word = re.escape(name)
+    low = re.findall(
+        rf"(?i)(?:negedge\s+|\bif\s*\(\s*[!~]\s*){word}\b|\bif\W+{word}\s*==?\s*(?:1?'b?)?0", code
+    )
+    high = re.findall(rf"(?i)posedge\s+{word}\b|\bif\W+{word}\s*(?:[)|]|==?\s*(?:1?'b?)?1)", code)
+    high = [each for each in high if not re.search("[!~]", each)]
+    by_name = re.search(r"(?i)(rst|reset)_?(n|b|l)i?(_i|_in)?$|(^|_)n_?(rst|reset)", name)
+    return len(low) > len(high) if len(low) != len(high) else bool(by_name)
+
+
+def _by_direction(ports: Mapping[str, Port]) -> tuple[dict[str, int], dict[str, int]]:
+    inputs, outputs = (
+        {name: port.width for name, port in ports.items() if port.direction == direction}
+        for direction in ("input", "output")
+    )
+    return inputs, outputs
+
+
+def _guess_bus(ports: Mapping[str, Port], level: str) -> Bus:
+    inputs, outputs = _by_direction(ports)
+    for title, host, telling in (
+        ("AXI4-Lite", "Axi4Lite", "awvalid"),
+        ("AHB-Lite", "AhbLite", "htrans"),
+        ("Wishbone", "Wishbone", "cyc"),
+    ):
+        if matching_ports(inputs, telling):
+            return Bus(title, host, {"bus": f"{host}(self.pins)"})
+
+    def first(among: Mapping[str, int], pattern: str, *, wide: bool) -> str | None:
+        fitting = (
+            n for n, width in among.items() if (width > 1) == wide and re.search(pattern, n, re.I)
+        )
+        return next(fitting, None)
+
+    def call(host: str, **named: str | None) -> str:
+        arguments = (f"{role}={json.dumps(port)}" for role, port in named.items() if port)
+        return (
+            f"{host}(\n"
+            + "".join(f"{' ' * 12}{each},\n" for each in ("self.pins", *arguments))
+            + " " * 8
+            + ")"
+        )
+
+    data_in = first(inputs, r"dat|d_?in|_d$", wide=True)
+    data_out = first(outputs, r"dat|d_?out|_q$", wide=True)
+    streams = [matching_ports(side, "tdata") for side in (inputs, outputs)]
+    address = first(inputs, r"adr|add", wide=True)
+    start, done = (
+        first(inputs, r"start|go$", wide=False),
+        first(outputs, r"done|finish|valid", wide=False),
+    )
+    if all(streams):
+        prefixes = (re.sub(r"(?i)tdata.*", "", side[0]) for side in streams)
+        hosts = (f"AxiStream(self.pins, {json.dumps(prefix)})" for prefix in prefixes)
+        return Bus("AXI4-Stream", "AxiStream", dict(zip(("sink", "source"), hosts, strict=True)))
+    if address and data_in and data_out:
+        strobe = first(inputs, r"(^|_)(we|wen|wr|write)", wide=False)
+        host = call(
+            "RegisterPort",
+            address=address,
+            write_data=data_in,
+            read_data=data_out,
+            write_enable=strobe,
+        )
+        return Bus("a register or memory port", "RegisterPort", {"bus": host})
+    if start and done and max(inputs.values()) >= WIDE_PORT_BITS:
+        return Bus(
+            "wide parallel ports",
+            "ParallelPorts",
+            {"ports": call("ParallelPorts", start=start, done=done)},
+        )
+    if level == "multiplier" and data_in and data_out:
+        return Bus(
+            "bursts with no address",
+            "BurstPort",
+            {"port": call("BurstPort", data_in=data_in, data_out=data_out)},
+        )
+    return Bus("none that is known, so the driver uses the pins themselves", None, {})

@@ -1,0 +1,240 @@
+"""Turns VHDL entities into Verilog with GHDL, so that one front end reads a whole design."""
+
+import re
+import shutil
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from kyberbench.harness.hdl.ghdl_repairs import (
+    hide_keywords,
+    initialise_shared_variables,
+    repair,
+    show_keywords,
+)
+from kyberbench.harness.hdl.project import FieldError
+from kyberbench.harness.hdl.sources import OWN, Sources, without_comments
+from kyberbench.harness.hdl.vhdl_latches import (
+    IS_A_LATCH,
+    WITHOUT_INFERENCE,
+    WITHOUT_MEMORIES,
+    Latch,
+    array_of_latches,
+    dropped_latch,
+    reported_latch,
+)
+from kyberbench.harness.model.errors import MachineFault, ToolError, ToolTimeout, not_in_design
+from kyberbench.harness.model.files import write_tool_input
+from kyberbench.harness.netlist.emit import CONVERT_SECONDS
+from kyberbench.harness.tools.process import run_tool
+
+# An instance of this module asks for an entity with the generics that Verilog has given it.
+REQUEST = f"{OWN}_request"
+UNSET = "32'h8badf00d"
+_UNISIM = f"{OWN}_unisim.vhd"
+_OPTIONS = ("-fsynopsys", "-frelaxed", "--no-formal")
+_ENTITY = re.compile(r"\bentity\s+(\w+)\s+is\b(.*?)\bend\b", re.IGNORECASE | re.DOTALL)
+_MODULE = re.compile(r"^module (\S+)\s.*?^endmodule$", re.MULTILINE | re.DOTALL)
+_PORT = re.compile(
+    r"^  [ (](input|output|inout) +(?:wire +)?(?:\[(\d+):0\] )?(\S+?) ?(?:,|\);)$", re.M
+)
+
+
+@dataclass(frozen=True)
+class Entity:
+    """`generics` has the type of each, and `ports` the direction of each."""
+
+    name: str
+    generics: dict[str, str]
+    ports: dict[str, str]
+
+
+def entities(code: str) -> dict[str, Entity]:
+    """By name in lower case. `code` has no comments."""
+    return {
+        name.lower(): Entity(name, *(dict(_interface(kind, body)) for kind in ("generic", "port")))
+        for name, body in _ENTITY.findall(code)
+    }
+
+
+def _interface(kind: str, body: str) -> Iterator[tuple[str, str]]:
+    """Each name in an entity's generic or port list, with the first word after its colon."""
+    while (
+        flat := re.sub(r"(?i)(?<!generic)(?<!port)\([^()]*\)", " ", re.sub(r"\s+\(", "(", body))
+    ) != body:
+        body = flat
+    listed = re.search(rf"(?i)\b{kind}\((.*?)\)", body, re.DOTALL)
+    for names, word in re.findall(r"([\w\s,]+):\s*(\w+)[^;]*", listed[1] if listed else ""):
+        yield from ((name.split()[-1], word.lower()) for name in names.split(","))
+
+
+class Vhdl:
+    """The VHDL of a design, in the folder where its sources have been written."""
+
+    def __init__(self, sources: Sources, folder: Path, verilog_modules: Collection[str]) -> None:
+        self._sources, self._folder = sources, folder
+        self._verilog_modules = {name.lower(): name for name in verilog_modules}
+        code = "\n".join(without_comments(name, sources.files[name]) for name in sources.vhdl)
+        self.entities = entities(code)
+        self._variants: dict[str, list[tuple[dict[str, str], str]]] = {}
+        libraries = {name.lower() for name in re.findall(r"(?i)\blibrary\s+(\w+)", code)}
+        self._work = min(libraries - {"ieee", "std", "work", "unisim"}, default="work")
+        for name in sources.vhdl:
+            text = initialise_shared_variables(hide_keywords(sources.files[name].decode("latin-1")))
+            (folder / name).write_bytes(text.encode("latin-1"))
+        # Vivado's templates name this package, whether or not they use it.
+        write_tool_input(folder / _UNISIM, "package vcomponents is end;\n")
+
+    def top(self, entity: Entity, generics: Mapping[str, int | str]) -> tuple[str, str]:
+        """The name of the top module, and the Verilog of all that it holds."""
+        types = {name.lower(): kind for name, kind in entity.generics.items()}
+        for name in generics:
+            if name.lower() not in types:
+                raise FieldError(".parameters", not_in_design("generic", name, entity.generics))
+        values = {name: _typed(types[name.lower()], value) for name, value in generics.items()}
+        verilog = self._synthesise(entity, values)
+        return _MODULE.findall(verilog)[-1].lstrip("\\"), verilog
+
+    def add_variant(self, entity: Entity, parameters: Mapping[str, str]) -> None:
+        """`parameters` are the constants of a `REQUEST`, by number, as RTLIL has them."""
+        bits = {name: _bits(parameters[f"P{n}"]) for n, name in enumerate(entity.generics)}
+        given = {name: each for name, each in bits.items() if int(each, 2) != 0x8BADF00D}
+        values = {name: _decode(entity.generics[name], each) for name, each in given.items()}
+        variants = self._variants.setdefault(entity.name, [])
+        verilog = self._synthesise(entity, values)
+        for module in _MODULE.findall(verilog):
+            unique = f"{OWN}_{entity.name}_{len(variants)}_{module.lstrip(chr(92))}"
+            verilog = re.sub(
+                rf"(?m)^(module |  ){re.escape(module)}(?=\s)", rf"\1{unique}", verilog
+            )
+        variants.append((bits, verilog))
+
+    def for_verilog(self, entity: Entity) -> str:
+        """A Verilog module in the entity's place, which picks a variant by its parameters.
+
+        For any other parameters it holds a `REQUEST`, from which `add_variant` makes one more.
+        """
+        branches, widths = [], dict.fromkeys(entity.ports, "0")
+        variants = self._variants.get(entity.name, [])
+        for bits, verilog in variants:
+            test = " && ".join(f"{n} == {len(b)}'b{b}" for n, b in bits.items()) or "1"
+            top = list(_MODULE.finditer(verilog))[-1]
+            ports = {
+                name.lstrip("\\").lower(): (name, high) for _, high, name in _PORT.findall(top[0])
+            }
+            links = ", ".join(f".{ports[name.lower()][0]} (\\{name} )" for name in entity.ports)
+            branches.append(f"if ({test}) {top[1]} vhdl({links}); else")
+            widths = {n: f"{test} ? {ports[n.lower()][1] or 0} : {w}" for n, w in widths.items()}
+        request = f"{REQUEST}_{entity.name}"
+        asked = ", ".join(f".P{n}({name})" for n, name in enumerate(entity.generics))
+        ways = {
+            name: "output" if way in ("out", "buffer") else "input"
+            for name, way in entity.ports.items()
+        }
+        lines = [
+            f"module \\{entity.name} ({', '.join(f'{chr(92)}{name} ' for name in entity.ports)});",
+            *(f"parameter {name} = {UNSET};" for name in entity.generics),
+            *(f"{way} [({widths[name]}):0] \\{name} ;" for name, way in ways.items()),
+            "generate",
+            *branches,
+            f"(* keep *) {request} {f'#({asked})' if asked else ''} request();",
+            "endgenerate endmodule",
+        ]
+        return "\n".join([*(verilog for _, verilog in variants), *lines, ""])
+
+    @staticmethod
+    def request_module(entity: Entity) -> str:
+        parameters = "".join(f"parameter P{n} = 0; " for n in range(len(entity.generics)))
+        return f"(* blackbox *) module {REQUEST}_{entity.name}; {parameters}endmodule\n"
+
+    def _synthesise(self, entity: Entity, generics: Mapping[str, str]) -> str:
+        if not shutil.which("ghdl"):
+            raise MachineFault("VHDL needs GHDL on the PATH; it is the package `ghdl`")
+        options = self._sources.project.ghdl_options
+        chosen = any(option.startswith("--std=") for option in options)
+        errors = []
+        for standard in [[]] if chosen else [["--std=08"], ["--std=93c"]]:
+            argv = ["ghdl", "--synth", *standard, *_OPTIONS, *options]
+            argv += [f"-g{hide_keywords(name)}={value}" for name, value in generics.items()]
+            inputs = ["--work=unisim", _UNISIM, f"--work={self._work}", *self._sources.vhdl]
+            inputs += ["-e", hide_keywords(entity.name)]
+            try:
+                forms = [self._run([*argv, f"--out={f}", *inputs]) for f in ("verilog", "raw-vhdl")]
+            except ToolTimeout:
+                raise
+            except ToolError:
+                errors.append(self._first_error())
+                verilog = self._try([*argv, *WITHOUT_MEMORIES, "--out=verilog", *inputs])
+                self._refuse(reported_latch(self._log()) or array_of_latches(verilog, self._folder))
+            else:
+                uninferred = [*argv, *WITHOUT_INFERENCE, "--out=verilog", *inputs]
+                self._refuse(dropped_latch(forms[0], partial(self._try, uninferred), self._folder))
+                return self._bind_verilog(repair(*forms))
+        raise FieldError("sources", errors[0])
+
+    def _run(self, argv: list[str]) -> str:
+        output = self._folder / f"{OWN}.netlist"
+        run_tool(argv, cwd=self._folder, log="ghdl.log", stdout=output, timeout=CONVERT_SECONDS)
+        return output.read_text(encoding="latin-1")
+
+    def _try(self, argv: list[str]) -> str:
+        """Nothing if GHDL fails, for a run that only looks for latches."""
+        try:
+            return self._run(argv)
+        except ToolTimeout:
+            raise
+        except ToolError:
+            return ""
+
+    def _log(self) -> str:
+        return (self._folder / "ghdl.log").read_text(encoding="latin-1")
+
+    def _refuse(self, latch: Latch | None) -> None:
+        if latch:
+            place = f"{self._sources.own_names(latch.file)}:{latch.line}"
+            raise FieldError("sources", f"`{show_keywords(latch.name)}` ({place}) {IS_A_LATCH}")
+
+    def _first_error(self) -> str:
+        lines = self._log().splitlines()
+        if crash := next((line for line in lines if line.startswith("raised ")), None):
+            return f"GHDL has crashed on this VHDL, which a later release may read: {crash}"
+        errors = (line for line in lines if re.match(r"(?!.*(warning|note):)\S+:", line))
+        error = self._sources.own_names(show_keywords(next(errors, "GHDL has failed")))
+        return error + " (this release of GHDL can't synthesise that)" * ("unhandled" in error)
+
+    def _bind_verilog(self, verilog: str) -> str:
+        """GHDL writes an empty module for a component that has no entity."""
+        for module in list(_MODULE.finditer(verilog))[:-1]:
+            name = module[1]
+            if (
+                module[0].rpartition(");")[2].strip() == "endmodule"
+                and "\n  assign" not in module[0]
+            ):
+                bound = self._verilog_modules.get(name.lower(), name)
+                verilog = re.sub(
+                    rf"(?m)^  {re.escape(name)} ", f"  {bound} ", verilog.replace(module[0], "")
+                )
+        return verilog
+
+
+def _typed(kind: str, value: int | str) -> str:
+    if isinstance(value, int) and kind == "boolean":
+        return str(bool(value)).lower()
+    return f"'{value}'" if kind in ("std_logic", "std_ulogic", "bit") else str(value)
+
+
+def _bits(constant: str) -> str:
+    if constant.startswith('"'):
+        return "".join(f"{byte:08b}" for byte in constant[1:-1].encode()) or "0"
+    width, _, digits = constant.partition("'")
+    return digits.lstrip("s") if digits else f"{int(width) % 2**32:032b}"
+
+
+def _decode(kind: str, bits: str) -> str:
+    number = int(bits, 2)
+    if kind == "string":
+        return number.to_bytes(-(-len(bits) // 8), "big").lstrip(b"\0").decode()
+    if kind in ("std_logic_vector", "std_ulogic_vector", "bit_vector", "unsigned", "signed"):
+        return bits
+    return _typed(kind, number - 2**32 * (kind == "integer" and number >= 2**31))
