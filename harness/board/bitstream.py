@@ -30,12 +30,11 @@ from kyberbench.harness.model.implementation import Model
 from kyberbench.harness.netlist.emit import emit, rtl_hash
 from kyberbench.harness.sim.build import TOP, flatten
 from kyberbench.harness.sim.structure import untimed_refusal
+from kyberbench.harness.tools.cache_keys import code_digest
 from kyberbench.harness.tools.process import Deadline, run_tool
 from kyberbench.harness.verify.script import Abilities
 
 BUILD_FILE = "build.json"
-# Raise this when the pins or the checks of a build change, so that older ones are not reused.
-REVISION = 3
 ATTEMPTS = 4
 # A new clock changes the netlist, and so the placement; this leaves room for a worse one.
 RETRY_MARGIN = 0.9
@@ -47,7 +46,10 @@ _LOADER_SECONDS = 300
 
 
 class Build(Model):
-    """What a folder holds. Without `fmax_mhz`, it is still to go through Vivado."""
+    """What a folder holds. Without `fmax_mhz`, it is still to go through Vivado.
+
+    `code` is a digest of the code that built it, since other code would build another.
+    """
 
     model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
@@ -55,7 +57,7 @@ class Build(Model):
     identity: Identity
     baud: int
     fmax_mhz: float | None
-    revision: int = 1
+    code: str | None = None
 
 
 def identity_of(core: Core, board: str, clock_hz: int) -> Identity:
@@ -101,7 +103,9 @@ def build_bitstream(
             if family.caveat:
                 say(family.caveat)
             fmax_mhz = fmax_hz and round(fmax_hz / MHZ, 2)
-            build = Build(identity=identity, baud=baud, fmax_mhz=fmax_mhz, revision=REVISION)
+            build = Build(
+                identity=identity, baud=baud, fmax_mhz=fmax_mhz, code=code_digest(__name__)
+            )
             write_text(folder / BUILD_FILE, build.model_dump_json(indent=1) + "\n")
             return build
         missed = f"timing is missed at {clock}: the design reaches {fmax_hz / MHZ:.1f} MHz"
@@ -117,7 +121,8 @@ def holds(folder: Path, wanted: Identity, *, clock_hz: int | None, baud: int) ->
     if not (folder / BUILD_FILE).exists():
         return False
     built = read_build(folder)
-    if built.revision != REVISION or (built.fmax_mhz and not (folder / BITSTREAM).exists()):
+    is_lost = built.fmax_mhz and not (folder / BITSTREAM).exists()
+    if is_lost or built.code != code_digest(__name__):
         return False
     made_hz = built.identity.clock_hz
     if clock_hz:

@@ -1,6 +1,5 @@
 """A core is the gateware that a design builds. Several workloads may run on the same one."""
 
-import gzip
 import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,7 +17,6 @@ from kyberbench.harness.designs.registry import (
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.names import find_scheme
 from kyberbench.harness.model.points import Level, Workload
-from kyberbench.harness.netlist.emit import START_AT_ZERO
 
 _BASES: dict[Level, tuple[type, ...]] = {
     "kem": (KemCore,),
@@ -64,29 +62,6 @@ class Core:
 
     def __str__(self) -> str:
         return f"{self.design} {self.scheme or self.level}"
-
-
-@dataclass(frozen=True)
-class BuiltCore:
-    """An elaborated core, which is all that a target sees of a design.
-
-    `rtlil` is its text for Yosys, `top` the name of its top module, and `rtl_hash` the SHA-256 of
-    that text. If it `starts_at_zero`, a target must give that value to all state that has none.
-    """
-
-    top: str
-    rtl_hash: str
-    compressed: bytes = field(repr=False)
-    starts_at_zero: bool = False
-
-    @property
-    def preparation(self) -> list[str]:
-        """Yosys's commands to run before any other."""
-        return [START_AT_ZERO] * self.starts_at_zero
-
-    @property
-    def rtlil(self) -> str:
-        return gzip.decompress(self.compressed).decode()
 
 
 def has_driver(gateware: Any) -> bool:

@@ -25,20 +25,20 @@ class _Neighbours:
 
     def __init__(self) -> None:
         self._folder: Path | None = None
-        self._imported: set[str] = set()
+        self.imported: set[str] = set()
 
     def move_to(self, folder: Path) -> None:
         if self not in sys.meta_path:
             sys.meta_path.append(self)
         if folder != self._folder:
-            for name in [name for name in sys.modules if name.split(".")[0] in self._imported]:
+            for name in [name for name in sys.modules if name.split(".")[0] in self.imported]:
                 del sys.modules[name]
-            self._folder, self._imported = folder, set()
+            self._folder, self.imported = folder, set()
 
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
         spec = None if path else PathFinder.find_spec(name, [str(self._folder)])
         if spec:
-            self._imported.add(name)
+            self.imported.add(name)
         return spec
 
 

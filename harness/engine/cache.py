@@ -120,7 +120,7 @@ class Cache:
 
     def execute(self, job: Job, folder: Path) -> Outcome:
         empty_entry(folder)
-        (folder / worker.JOB_FILE).write_bytes(pickle.dumps(job))
+        (folder / worker.JOB_FILE).write_bytes(pickle.dumps((job, job.code)))
         try:
             for tool in job.tools:
                 warm_up(tool, self.cancel)

@@ -15,6 +15,7 @@ from kyberbench.harness.model.errors import (
     ToolTimeout,
 )
 from kyberbench.harness.model.files import write_text
+from kyberbench.harness.tools.cache_keys import forget_code
 from kyberbench.harness.tools.job import Job
 from kyberbench.harness.tools.machine import working_in
 
@@ -45,9 +46,13 @@ def main() -> None:
     log = logging.getLogger("kyberbench")
     log.addHandler(logging.FileHandler(PROGRESS_FILE, encoding="utf-8", delay=True))
     log.setLevel(logging.INFO)
-    job = pickle.loads((folder / JOB_FILE).read_bytes())
+    job, keyed_code = pickle.loads((folder / JOB_FILE).read_bytes())
     (folder / JOB_FILE).unlink()
-    write_text(folder / OUTCOME_FILE, json.dumps(execute(job, folder)))
+    outcome = execute(job, folder)
+    forget_code()
+    if job.code != keyed_code:  # The result would be filed under code that did not make it.
+        outcome = {"fault": f"the code of the job `{job.action}` was changed during the run"}
+    write_text(folder / OUTCOME_FILE, json.dumps(outcome))
 
 
 if __name__ == "__main__":

@@ -24,12 +24,8 @@ from kyberbench.harness.hdl.sources import OWN, Sources
 from kyberbench.harness.hdl.vhdl import REQUEST, Vhdl
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.netlist.emit import HDL_PREFIX, embed
-from kyberbench.harness.tools.cache_folder import (
-    cached_folder,
-    code_digest,
-    content_key,
-    source_digest,
-)
+from kyberbench.harness.tools.cache_folder import cached_folder
+from kyberbench.harness.tools.process import program_version
 from kyberbench.harness.tools.yowasp import tool_versions
 
 MODULE_NAME = re.compile(r"^(module|  cell) (\S+)", re.MULTILINE)
@@ -68,8 +64,8 @@ def read_hdl(sources: Sources, top: str, parameters: Parameters) -> HdlModule:
             rtlil = with_own_sources(rtlil, sources, folder)
         (entry / "design.il").write_bytes(_tidy(rtlil, derived, name).encode())
 
-    key = content_key("hdl", top, dict(parameters), _inputs(sources))
-    rtlil = (cached_folder(key, elaborate) / "design.il").read_bytes().decode()
+    entry = cached_folder("hdl", (top, dict(parameters), _inputs(sources)), elaborate)
+    rtlil = (entry / "design.il").read_bytes().decode()
     body = f"\n{rtlil}".partition(f"\nmodule \\{name}\n")[2].partition("\nend\n")[0]
     ports = {port: Port(way, int(width or 1)) for width, way, port in PORT.findall(body)}
     return HdlModule(embed(name, rtlil), ports)
@@ -83,8 +79,8 @@ def _inputs(sources: Sources) -> list[object]:
         {name: hashlib.sha256(content).hexdigest() for name, content in sources.files.items()},
         list(sources.defines.items()),
         project.model_dump(include={"frontend", "slang_options", "ghdl_options", "memories"}),
-        source_digest(*contents),
-        [tool_versions(), ghdl and Path(ghdl).stat().st_mtime, code_digest("hdl", "netlist")],
+        contents,
+        [tool_versions(), ghdl and program_version(ghdl)],
     ]
 
 

@@ -18,7 +18,7 @@ from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.files import write_tool_input
 from kyberbench.harness.netlist.emit import rtl_hash
 from kyberbench.harness.netlist.rtlil import own_name
-from kyberbench.harness.tools.cache_folder import cached_folder, code_digest, content_key
+from kyberbench.harness.tools.cache_folder import cached_folder
 from kyberbench.harness.tools.process import Deadline
 from kyberbench.harness.tools.yowasp import YOSYS, run_yosys, tool_versions
 
@@ -113,8 +113,7 @@ def gate_netlist(rtlil: str, deadline: Deadline) -> GateNetlist:
         for source in folder.glob("design.*"):
             source.unlink()
 
-    code = _SCRIPT, tool_versions()[YOSYS], code_digest("hdl/primitives")
-    folder = cached_folder(content_key("sim", rtl_hash(rtlil), code), fill, deadline.left)
+    folder = cached_folder("sim", (rtl_hash(rtlil), tool_versions()[YOSYS]), fill, deadline.left)
     design = json.loads(gzip.decompress((folder / NETLIST).read_bytes()))
     return _Reader(design["modules"][TOP]).netlist
 

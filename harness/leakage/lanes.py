@@ -12,8 +12,8 @@ import numpy as np
 
 from kyberbench.harness.leakage.schedule import Schedule
 from kyberbench.harness.sim.simulation import Condition
-from kyberbench.harness.tools.cache_folder import cached_folder, content_key, source_digest
-from kyberbench.harness.tools.compiler import compiler
+from kyberbench.harness.tools.cache_folder import cached_folder
+from kyberbench.harness.tools.compiler import compiler, compiler_identity
 from kyberbench.harness.tools.process import Deadline, run_tool
 
 LANES = 512
@@ -48,8 +48,8 @@ def _library() -> Any:
         run_tool(argv, cwd=folder, log="c++.log", timeout=_COMPILE_SECONDS)
 
     # It is built for this processor, and several machines may share a cache.
-    key = content_key("sim", source_digest(_SOURCE), _FLAGS, compiler(), node())
-    library = ctypes.CDLL(str(cached_folder(key, fill) / "lanes.dll"))
+    folder = cached_folder("sim", (compiler_identity(), node()), fill)
+    library = ctypes.CDLL(str(folder / "lanes.dll"))
     library.create.restype = ctypes.c_void_p
     return library
 

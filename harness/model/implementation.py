@@ -1,13 +1,12 @@
 """What synthesis and placement find, as records keep it."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat
 
 # Reports compute with floats, which hold no larger integer exactly.
 Count = Annotated[int, Field(ge=0, le=2**53)]
-# The most MHz that a cell of the `ecp5` target's part can take, in its fastest mode.
-CELL_LIMITS = {"DP16KD": (271, "block RAM"), "TRELLIS_FF": (440, "flip-flops")}
+FLOW_CODE = "flow_code"  # Among a record's options, a digest of the code that mapped its core.
 
 
 class Model(BaseModel):
@@ -51,17 +50,6 @@ class Placement(Model):
     critical_path: CriticalPath
     routed_mhz: PositiveFloat | None = None
     limited_by: str | None = None
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def within_the_limits_of_its_cells(cls, data: Any, validate: Any) -> Any:
-        """A stored record may hold nextpnr's figure alone, and a table must not repeat that."""
-        found = validate(data)
-        for cell, (mhz, cause) in CELL_LIMITS.items():
-            if cell in found.cells and found.fmax_mhz > mhz:
-                limited = {"fmax_mhz": mhz, "routed_mhz": found.fmax_mhz, "limited_by": cause}
-                return validate(dict(found) | limited)
-        return found
 
 
 class TargetFigure(Model):

@@ -33,6 +33,7 @@ from kyberbench.harness.model.implementation import (
     Placement,
     Synthesis,
 )
+from kyberbench.harness.model.migration import upgraded
 from kyberbench.harness.model.points import Level, Point, Workload
 
 SCHEMA = 1
@@ -183,7 +184,9 @@ def write_record(folder: Path, record: Record) -> None:
 
 def read_record(path: Path) -> Record:
     try:
-        return Record.model_validate_json(read_text(path, MAX_RECORD_BYTES))
+        stored = Record.model_validate_json(read_text(path, MAX_RECORD_BYTES))
+        content = stored.model_dump(mode="json")
+        return stored if (new := upgraded(content)) == content else Record.model_validate(new)
     except ValidationError as error:
         for problem in error.errors():
             schema = problem["input"]

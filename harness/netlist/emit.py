@@ -27,6 +27,7 @@ memory_collect
 write_verilog -norename design.v
 """
 SOURCE_ATTRIBUTE = re.compile(r'^ *attribute \\src "(.*)"\n', re.MULTILINE)
+_SOURCE_FOLDER = re.compile(r'(?<=attribute \\src ").*[/\\]')
 # Gives a zero to each register and memory bit that has no initial value. That zeroes X values too,
 # so those that only stand for "don't care" at a multiplexer are dropped first.
 START_AT_ZERO = (
@@ -72,7 +73,7 @@ def emit(
 ) -> str:
     """RTLIL with the top module `name`. `extra_ports` names inner signals to add as outputs.
 
-    `with_sources`, it has file names and line numbers, for messages, and so is not fit for a hash.
+    `with_sources`, it has file names and line numbers for messages, but still no folder.
     """
     directions = {wiring.In: INPUT, wiring.Out: OUTPUT}
     chosen = {port: (value, directions[flow]) for port, (flow, value) in ports(component).items()}
@@ -80,6 +81,7 @@ def emit(
         chosen[port] = (Value.cast(value), OUTPUT)
     with _rare_collections():
         text = str(rtlil_backend.convert(component, name=name, ports=chosen, emit_src=with_sources))
+    text = _SOURCE_FOLDER.sub("", text) if with_sources else text
     for token, (module, rtlil) in _embedded.items():
         if token in text:
             embedded = rtlil if with_sources else SOURCE_ATTRIBUTE.sub("", rtlil)

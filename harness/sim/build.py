@@ -23,14 +23,9 @@ from kyberbench.harness.sim.program import Noise, Program
 from kyberbench.harness.sim.structure import check_structure
 from kyberbench.harness.sim.undefined import UndefinedPort, expose_undefined
 from kyberbench.harness.sim.verilator import compile_with_verilator
-from kyberbench.harness.tools.cache_folder import (
-    cached_folder,
-    code_digest,
-    content_key,
-    source_digest,
-)
-from kyberbench.harness.tools.compiler import compiler
-from kyberbench.harness.tools.process import Deadline, run_tool
+from kyberbench.harness.tools.cache_folder import cached_folder
+from kyberbench.harness.tools.compiler import compiler, compiler_identity
+from kyberbench.harness.tools.process import Deadline, program_version, run_tool
 from kyberbench.harness.tools.yowasp import YOSYS, run_yosys, tool_versions
 
 SOURCES = Path(__file__).parent
@@ -81,8 +76,8 @@ def build(
     `mostly_idle` changes only the speed: it suits a core of which little works at a time.
     """
     verilated = main in _VERILATED_HOSTS and use_verilator(rtlil)
-    code = code_digest("sim", "hdl/primitives"), source_digest(SOURCES / main)
-    tools = compiler(), tool_versions()[YOSYS], verilated
+    simulator = program_version("verilator") if verilated else "cxxrtl"
+    tools = compiler_identity(), tool_versions()[YOSYS], simulator
 
     def entry(traced: bool) -> Path:
         def fill(folder: Path) -> None:
@@ -105,8 +100,8 @@ def build(
             (folder / UNDEFINED_FILE).write_bytes(json.dumps(port.sources).encode())
 
         options = traced, ignores_initial_values, mostly_idle
-        key = content_key("sim", rtl_hash(rtlil), options, tools, code)
-        return cached_folder(key, fill, deadline.left)
+        inputs = rtl_hash(rtlil), SOURCES / main, options, tools
+        return cached_folder("sim", inputs, fill, deadline.left)
 
     folder = entry(traced=False)
     sources = [
@@ -128,8 +123,7 @@ def build_interpreter(main: str, deadline: Deadline) -> Path:
     def fill(folder: Path) -> None:
         _link(main, folder, deadline, "-O2", "-DCIRCUIT_MODEL")
 
-    key = content_key("sim", main, compiler(), code_digest("sim"))
-    return cached_folder(key, fill, deadline.left) / PROGRAM
+    return cached_folder("sim", (main, compiler_identity()), fill, deadline.left) / PROGRAM
 
 
 def flatten(rtlil: str, folder: Path, deadline: Deadline) -> FlatModule:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from kyberbench.harness.model.figures import figures_of
+from kyberbench.harness.model.implementation import FLOW_CODE
 from kyberbench.harness.model.points import LEVELS, SIM, VIVADO
 from kyberbench.harness.model.records import Record
 
@@ -29,6 +30,10 @@ GATE_FIELDS = (
 OF_THE_GATE = (
     *(f"{level}.{name}" for level in LEVELS for name in GATE_FIELDS),
     *("checks_until_failure", "netlist_cases"),
+)
+SYNTHESISED_ALONE = (
+    "the row is of a KEM synthesised for its scheme alone, and today's flow synthesises the core"
+    " that its schemes share: run the point again, or use the release that made the record"
 )
 UNFINISHED = ("timed out", "waiting")
 VALUE_LENGTH = 48
@@ -86,8 +91,8 @@ def changed_options(stored: Record, fresh: Record) -> list[str]:
     old, new = ({"part": record.part, **record.options} for record in (stored, fresh))
     return [
         f"the option {name} was {old.get(name)!r} and is {new.get(name)!r}"
-        for name in old | new
-        if old.get(name) != new.get(name) and name != "gate_version"
+        for name in new
+        if old.get(name) != new.get(name) and name not in ("gate_version", FLOW_CODE)
     ]
 
 
@@ -124,6 +129,9 @@ def comparable(
 
 
 def compare(stored: Record, fresh: Record) -> Comparison:
+    same_rtl = stored.evidence and stored.rtl_hash == fresh.rtl_hash
+    if same_rtl and fresh.shared_rtl_hash and not stored.shared_rtl_hash:
+        return Comparison("not checked", notes=[SYNTHESISED_ALONE])
     old, new = figures(stored), figures(fresh)
     names = comparable(stored, fresh, old, new)
     if other_gate := stored.gate_version != fresh.gate_version:
@@ -142,6 +150,8 @@ def compare(stored: Record, fresh: Record) -> Comparison:
     elif stored.shared_rtl_hash != fresh.shared_rtl_hash and fresh.shared_rtl_hash:
         notes.append("the RTL of the shared core has changed")
     if differences:
+        if stored.options.get(FLOW_CODE) != fresh.options.get(FLOW_CODE) and not gate_explains:
+            notes.append("the code of the flow is not that which made the record")
         if fresh.status not in ("ok", stored.status, *UNFINISHED):
             notes.append(f"it is now {fresh.outcome}")
         elif not notes and not gate_explains:

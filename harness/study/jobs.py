@@ -4,45 +4,33 @@ import gzip
 import re
 import sys
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
-from kyberbench.harness.designs.core import BuiltCore, Core, waveform_command
+from kyberbench.harness.designs.core import Core, waveform_command
 from kyberbench.harness.designs.registry import design_entry, find_design
 from kyberbench.harness.model.conformance import KNOWN_ANSWERS, needless_declaration
 from kyberbench.harness.model.errors import JobFailure
-from kyberbench.harness.model.evidence import KemEvidence, MultiplierEvidence
+from kyberbench.harness.model.evidence import Evidence, KemEvidence, MultiplierEvidence
 from kyberbench.harness.model.points import Workload
+from kyberbench.harness.netlist.built_core import BuiltCore
 from kyberbench.harness.netlist.emit import emit, rtl_hash
-from kyberbench.harness.study.sources import unchanged, watch_sources
-from kyberbench.harness.targets.fpga.prepare import PREPARE_REVISION
-from kyberbench.harness.targets.fpga.wrapper import WRAPPER_REVISION
-from kyberbench.harness.tools.cache_folder import code_digest, content_key
-from kyberbench.harness.tools.job import FinishedJob, Job, Stage
+from kyberbench.harness.study.sources import locate, place_of, unchanged, watch_sources
+from kyberbench.harness.tools.cache_keys import PACKAGE_FOLDER, code_digest, source_digest
+from kyberbench.harness.tools.job import FinishedJob, Job, JobRunner, Stage
 from kyberbench.harness.tools.yowasp import YOSYS, tool_versions
 
 GATE_SECONDS = 7 * 24 * 3600  # Never reached: the time limit is on the whole job.
-# What decides the gate's cases, their expected answers and its counting. Paths are in harness/.
-GATE_SOURCES = (
-    *("verify", "vectors", "sim", "model/evidence.py", "designs/orders.py"),
-    *("drivers", "model/conformance.py", "hdl/primitives"),
-    *("../common/interfaces.py", "../common/params.py", "../common/signatures.py"),
-)
 KEM_ORACLES, SIGNATURE_ORACLES = ("kyber-py",), ("dilithium-py", "pqcrypto", "slh-dsa")
 SHARED_TOP = "signature"  # As for the design's signature rows, which then share the synthesis.
 
 
 def installation() -> dict[str, object]:
     """What must be the same on a cluster's worker for its figures to be this machine's."""
-    return {
-        "kyberbench": version("kyberbench"),
-        **tool_versions(),
-        "gate_digest": code_digest(*GATE_SOURCES)[:12],
-        "prepare_revision": PREPARE_REVISION,
-        "wrapper_revision": WRAPPER_REVISION,
-    }
+    code = source_digest(PACKAGE_FOLDER / "harness")[:12]
+    return {"kyberbench": version("kyberbench"), **tool_versions(), "harness code": code}
 
 
 def claims_digest(gateware: Any) -> str:
@@ -69,7 +57,7 @@ class Elaborated:
     claims: str
     area_note: str | None
     has_shared_core: bool
-    files: list[str] | None
+    files: list[Path] | None
     variables: list[str]
 
 
@@ -81,23 +69,25 @@ class Elaborate(Job):
     shared: bool = False
     started: float = field(default_factory=time.time)
 
-    action, stage, key_is_complete = "elaborate", Stage.ELABORATION, False
+    kind, action, stage, key_is_complete = "elaborate", "elaborate", Stage.ELABORATION, False
 
     @property
-    def key(self) -> str:
-        """Names the installation. Whether its sources have changed is for `is_current` to say."""
+    def inputs(self) -> object:
+        """Whether all else that the design reads is unchanged is for `is_current` to say."""
         entry = design_entry(self.core.design)
-        origin = getattr(sys.modules.get(entry.module), "__file__", None)
-        where = (sys.prefix, sys.version, __file__, entry.value, origin)
-        return content_key("elaborate", str(self.core), self.shared, where)
+        origin = self.core.source or (entry.value, code_digest(entry.module))
+        return self.core, self.shared, origin, sys.version_info[:2]
 
     def is_current(self, result: dict[str, Any]) -> bool:
         """A manifest's globs may match new files, so its sources are always gathered again."""
         is_manifest = self.core.source is not None and self.core.source.suffix.lower() == ".toml"
-        return not is_manifest and unchanged(result["sources"])
+        return not is_manifest and unchanged(result["sources"], self._place())
+
+    def _place(self) -> Path:
+        return self.core.source or place_of(design_entry(self.core.design).module)
 
     def run(self, folder: Path) -> dict[str, Any]:
-        with watch_sources(self.started) as sources:
+        with watch_sources(self._place(), self.started) as sources:
             gateware, top = self.core.build(), str(self.core.level)
             shared_core = getattr(gateware, "shared_core", None)
             if self.shared:
@@ -123,12 +113,20 @@ class Elaborate(Job):
             claims=result["claims"],
             area_note=result["area_note"],
             has_shared_core=result["has_shared_core"],
-            files=list(sources["files"]) if sources["reusable"] else None,
+            files=list(map(locate, sources["files"])) if sources["reusable"] else None,
             variables=list(sources["variables"]),
         )
 
     def remark(self, value: Elaborated, finished: FinishedJob) -> None:
         return None
+
+
+def core_to_synthesise(
+    jobs: JobRunner, core: Core, elaborated: Elaborated, evidence: Evidence
+) -> BuiltCore:
+    if elaborated.has_shared_core:
+        elaborated = jobs.run(Elaborate(core, shared=True))
+    return replace(elaborated.built, starts_at_zero=bool(evidence.needs_zero))
 
 
 def _rtl_path(folder: Path, digest: str) -> Path:
@@ -155,7 +153,7 @@ class Gate(Job):
     claims: str
 
     # A worker may lack the design or a compiler, or build other RTL from its own sources.
-    action, stage, tools, retry_locally = "gate", Stage.GATE, (YOSYS,), True
+    kind, action, stage, tools, retry_locally = "gate", "gate", Stage.GATE, (YOSYS,), True
 
     @property
     def portable(self) -> bool:
@@ -167,10 +165,10 @@ class Gate(Job):
         return int(self.workload.level != "multiplier")
 
     @property
-    def key(self) -> str:
+    def inputs(self) -> object:
+        """Not the design's name: the same RTL and claims give the same evidence."""
         oracles = SIGNATURE_ORACLES if self.workload.level == "signature" else KEM_ORACLES
-        checker = code_digest(*GATE_SOURCES), list(map(_version, oracles))
-        return content_key("gate", self.rtl_hash, self.claims, self.workload.scheme, checker)
+        return self.rtl_hash, self.claims, self.workload.scheme, list(map(_version, oracles))
 
     def run(self, folder: Path) -> dict[str, Any]:
         from kyberbench.harness.verify.failure import GateFailure

@@ -15,7 +15,7 @@ from kyberbench.harness.model.evidence import GATE_VERSION
 from kyberbench.harness.model.files import invalid
 from kyberbench.harness.model.points import SIM, Point, Workload
 from kyberbench.harness.model.records import Record
-from kyberbench.harness.study.jobs import Elaborate, Elaborated, Gate
+from kyberbench.harness.study.jobs import Elaborate, Elaborated, Gate, core_to_synthesise
 from kyberbench.harness.study.plan import PointOptions
 from kyberbench.harness.targets.interface import (
     Measurement,
@@ -92,13 +92,13 @@ def measure_point(
     if not record.evidence or not gate.elaborated:
         return record
     try:
-        built = gate.elaborated.built
-        if gate.elaborated.has_shared_core and options.use_shared_core and target.synthesises:
-            built = jobs.run(Elaborate(Core.of(point.workload), shared=True)).built
+        core, built = Core.of(point.workload), gate.elaborated.built
+        if target.synthesises:
+            built = core_to_synthesise(jobs, core, gate.elaborated, record.evidence)
+        if built.rtl_hash != record.rtl_hash:
             record = record.model_copy(update={"shared_rtl_hash": built.rtl_hash})
         assert record.evidence
-        verified = VerifiedCore(point.workload, Core.of(point.workload), record.evidence, gate.key)
-        built = replace(built, starts_at_zero=bool(record.evidence.needs_zero))
+        verified = VerifiedCore(point.workload, core, record.evidence, gate.key)
         request = replace(request, verified=verified)
         return with_measurement(record, target.measure(built, request), target.figures)
     except JobFailure as error:

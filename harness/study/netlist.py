@@ -1,13 +1,11 @@
 """Checks one workload's mapped netlist, without measuring it."""
 
-from dataclasses import replace
-
 from kyberbench.harness.designs.core import Core
 from kyberbench.harness.engine.runner import Runner
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.evidence import Evidence
 from kyberbench.harness.model.points import Workload
-from kyberbench.harness.study.jobs import Elaborate, Gate
+from kyberbench.harness.study.jobs import Elaborate, Gate, core_to_synthesise
 from kyberbench.harness.targets.fpga.flow import Flow
 from kyberbench.harness.targets.fpga.jobs import Synthesise
 from kyberbench.harness.targets.fpga.netlist_gate import NetlistGate
@@ -27,11 +25,7 @@ def check_netlist(jobs: Runner, workload: Workload, evidence: Evidence, flow: Fl
     core = Core.of(workload)
     elaborated = jobs.run(Elaborate(core))
     key = Gate(workload, core, elaborated.built.rtl_hash, elaborated.claims).key
-    if elaborated.has_shared_core:
-        elaborated = jobs.run(Elaborate(core, shared=True))
-    synthesis = Synthesise(
-        replace(elaborated.built, starts_at_zero=bool(evidence.needs_zero)), flow
-    )
+    synthesis = Synthesise(core_to_synthesise(jobs, core, elaborated, evidence), flow)
     netlist = jobs.run(synthesis).netlist
     return int(
         jobs.run(NetlistGate(VerifiedCore(workload, core, evidence, key), synthesis, netlist))

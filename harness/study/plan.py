@@ -41,13 +41,12 @@ class Choice:
 
 @dataclass(frozen=True)
 class PointOptions:
-    """How a point is run. Without `use_shared_core`, a KEM is synthesised for its scheme alone."""
+    """How a point is run."""
 
     target: Target
     target_options: BaseModel
     seeds: int = 1
     timeout: int = DEFAULT_TIMEOUT
-    use_shared_core: bool = True
     expectation: Expectation | None = None
 
     def is_as_expected(self, record: Record) -> bool:

@@ -124,5 +124,4 @@ def _recorded_options(
         options = target.options_to_reproduce(record, given)
     except ValidationError as error:
         raise invalid("options", error) from error
-    shared = record.shared_rtl_hash is not None
-    return PointOptions(target, options, len(record.seeds) or 1, timeout, use_shared_core=shared)
+    return PointOptions(target, options, len(record.seeds) or 1, timeout)

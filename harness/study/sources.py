@@ -5,15 +5,20 @@ import os
 import sys
 import sysconfig
 from collections import UserDict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
+from kyberbench.harness.designs.python_file import MODULE, NEIGHBOURS
+from kyberbench.harness.tools.cache_keys import PACKAGE_FOLDER
 
-def file_digest(path: str) -> str | None:
+
+def file_digest(path: Path) -> str | None:
     try:
-        return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+        return hashlib.sha256(path.read_bytes()).hexdigest()
     except OSError:
         return None
 
@@ -23,12 +28,48 @@ def variable_digest(name: str) -> str | None:
     return None if value is None else hashlib.sha256(os.fsencode(value)).hexdigest()
 
 
-def unchanged(sources: dict[str, Any]) -> bool:
+def unchanged(sources: dict[str, Any], place: Path) -> bool:
+    """A design that is now in another `place` may find other files outside its package."""
     return (
-        sources.get("reusable", False)
-        and all(file_digest(path) == digest for path, digest in sources["files"].items())
+        sources["reusable"]
+        and (sources["place"] == str(place) or not any(map(os.path.isabs, sources["files"])))
+        and all(file_digest(locate(name)) == digest for name, digest in sources["files"].items())
         and all(variable_digest(name) == digest for name, digest in sources["variables"].items())
     )
+
+
+def locate(name: str) -> Path:
+    """Where this installation has a file that `watch_sources` has listed."""
+    if os.path.isabs(name):
+        return Path(name)
+    module, _, inner = name.partition("/")
+    return place_of(module) / inner
+
+
+def place_of(module: str) -> Path:
+    """The folder of a package, or the file of a module."""
+    if module.startswith("kyberbench."):
+        return PACKAGE_FOLDER.joinpath(*module.split(".")[1:])
+    with suppress(ImportError, ValueError):
+        if (spec := find_spec(module)) and spec.origin and spec.has_location:
+            return (
+                Path(spec.origin).parent if spec.submodule_search_locations else Path(spec.origin)
+            )
+    return Path(os.devnull)
+
+
+def _portable_names(paths: Iterable[Path]) -> dict[str, Path]:
+    """A file of an imported package is named from that package, so that any copy can check it."""
+    tops = {".".join(name.split(".")[: 1 + name.startswith("kyberbench.")]) for name in sys.modules}
+    users = {MODULE, *NEIGHBOURS.imported}
+    modules = {place_of(name): name for name in tops - users}
+
+    def name_of(path: Path) -> str:
+        for place in filter(modules.__contains__, (path, *path.parents)):
+            return "/".join((modules[place], *path.relative_to(place).parts))
+        return str(path)
+
+    return {name_of(path): path for path in paths}
 
 
 class WatchedEnvironment(UserDict[str, str]):
@@ -45,13 +86,13 @@ class WatchedEnvironment(UserDict[str, str]):
 
 
 @contextmanager
-def watch_sources(started: float) -> Iterator[dict[str, Any]]:
+def watch_sources(place: Path, started: float) -> Iterator[dict[str, Any]]:
     """Fills a dictionary with digests of the modules, files and environment variables used.
 
     An audit hook can't be removed, so this is for a process that ends with its job. A file
     changed since `started` may differ from what was read, so nothing is reused then.
     """
-    sources: dict[str, Any] = {}
+    sources: dict[str, Any] = {"place": str(place)}
     opened: set[str] = set()
     programs: list[str] = []
 
@@ -68,9 +109,11 @@ def watch_sources(started: float) -> Iterator[dict[str, Any]]:
         yield sources
     finally:
         vars(os)["environ"] = real
-    modules = {getattr(module, "__file__", None) for module in list(sys.modules.values())}
-    paths = sorted(path for path in opened | modules if path and is_source(path))
-    sources["files"] = {path: file_digest(path) for path in paths}
+    # What comes before `site` was loaded at start-up, and only says where things are installed.
+    loaded = dropwhile(lambda name: name != "site", list(sys.modules))
+    modules = {getattr(sys.modules[name], "__file__", None) for name in loaded}
+    paths = sorted(Path(path) for path in opened | modules if path and is_source(path))
+    sources["files"] = {name: file_digest(path) for name, path in _portable_names(paths).items()}
     sources["variables"] = {name: variable_digest(name) for name in sorted(environment.asked)}
     sources["reusable"] = not programs and all(
         os.path.getmtime(path) < started for path in paths if os.path.exists(path)
@@ -79,4 +122,4 @@ def watch_sources(started: float) -> Iterator[dict[str, Any]]:
 
 def is_source(path: str) -> bool:
     standard = path.startswith(sysconfig.get_path("stdlib")) and "-packages" not in path
-    return not standard and "__pycache__" not in path
+    return not standard and "__pycache__" not in path and Path(path).name != "entry_points.txt"

@@ -28,7 +28,8 @@ from kyberbench.harness.model.records import Record
 from kyberbench.harness.model.report_settings import MAX_SETTINGS_BYTES, stale_key
 from kyberbench.harness.model.rows import AnyRecord
 from kyberbench.harness.study.jobs import Elaborate, Elaborated
-from kyberbench.harness.tools.cache_folder import cache_root, content_key, source_digest
+from kyberbench.harness.tools.cache_folder import cache_root
+from kyberbench.harness.tools.cache_keys import digest_of, source_digest
 from kyberbench.harness.tools.job import Job
 
 HASHES_FILE = "rtl-hashes.json"
@@ -148,7 +149,7 @@ def _source_digest(design: str) -> str:
     if not (own := _design_sources(design)):
         return ""
     code = source_digest(*own, COMMON, HARNESS / "netlist" / "emit.py")
-    return content_key("", code, design_entry(design).value, version("amaranth")).lstrip("/")
+    return digest_of(code, design_entry(design).value, version("amaranth"))[:24]
 
 
 def _is_self_contained(design: str, elaborated: Elaborated) -> bool:
@@ -157,8 +158,7 @@ def _is_self_contained(design: str, elaborated: Elaborated) -> bool:
         return False
     libraries = (sysconfig.get_path(name) for name in ("purelib", "platlib"))
     allowed = [*_design_sources(design), COMMON, HARNESS, *map(Path, libraries)]
-    read = (Path(file) for file in elaborated.files)
-    files = (file for file in read if file.is_file() and file.name != "entry_points.txt")
+    files = filter(Path.is_file, elaborated.files)
     return all(any(map(file.is_relative_to, allowed)) for file in files) and all(
         name.startswith("AMARANTH_") for name in elaborated.variables
     )

@@ -8,12 +8,13 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel
 
-from kyberbench.harness.designs.core import BuiltCore, Core
+from kyberbench.harness.designs.core import Core
 from kyberbench.harness.model.errors import JobFailure
 from kyberbench.harness.model.evidence import Evidence
 from kyberbench.harness.model.implementation import Area, Placement, Synthesis, TargetFigure
 from kyberbench.harness.model.points import Point, Workload
 from kyberbench.harness.model.records import Record
+from kyberbench.harness.netlist.built_core import BuiltCore
 from kyberbench.harness.tools.job import JobRunner
 
 
@@ -34,7 +35,7 @@ class Request:
     `jobs.run(job)` runs a `Job` through the cache, within the point's time limit, and gives its
     result. `options` is an instance of the target's `Options`, and `seeds` the number of
     placements that were asked for. `results` is the result folder, and `earlier` the record of
-    this point that the folder already holds. `passed` is set by the time that `measure` is called.
+    this point that the folder already holds. `verified` is set before `measure` is called.
     """
 
     point: Point

@@ -5,8 +5,6 @@ An entry is the folder `KIND/DIGEST`, with a lock file beside it. It is complete
 checksum of each of the others, so a damaged entry counts as absent and is built again.
 """
 
-import gzip
-import hashlib
 import json
 import os
 import shutil
@@ -23,6 +21,7 @@ import platformdirs
 from filelock import FileLock, Timeout
 
 from kyberbench.harness.model.files import write_text
+from kyberbench.harness.tools.cache_keys import content_key
 from kyberbench.harness.tools.machine import working_in
 from kyberbench.harness.tools.process import POLL_SECONDS
 
@@ -35,33 +34,6 @@ def cache_root() -> Path:
     """`KYBERBENCH_CACHE`, or else the user's cache folder."""
     chosen = os.environ.get("KYBERBENCH_CACHE")
     return Path(chosen or platformdirs.user_cache_dir("kyberbench", appauthor=False)).absolute()
-
-
-def content_key(kind: str, *inputs: Any) -> str:
-    """The name of a cache entry, from everything that decides its contents."""
-    digest = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
-    return f"{kind}/{digest[:24]}"
-
-
-def source_digest(*paths: Path) -> str:
-    """A digest of these files, and of all files in these folders, that is the same on any machine.
-
-    A key that includes it follows the code that makes an entry, so no revision number is needed.
-    """
-    digest = hashlib.sha256()
-    for path in paths:
-        files = path.rglob("*") if path.is_dir() else [path]
-        for name, file in sorted((file.relative_to(path).parts, file) for file in files):
-            if file.is_file() and not any(part.startswith((".", "__pycache__")) for part in name):
-                content = file.read_bytes().replace(b"\r\n", b"\n")
-                digest.update(repr((name, len(content))).encode() + content)
-    return digest.hexdigest()
-
-
-@cache
-def code_digest(*names: str) -> str:
-    """The `source_digest` of these files and folders of the harness."""
-    return source_digest(*(Path(__file__).parents[1] / name for name in names))
 
 
 @cache
@@ -97,14 +69,17 @@ def write_checked(path: Path, content: dict[str, Any]) -> None:
 
 def read_checked(path: Path) -> dict[str, Any] | None:
     """What `write_checked` stored, or None if the file is missing or damaged."""
-    content = _read_json(path) or {}
-    checksum = content.pop("checksum", None)
-    return content if checksum == _text_checksum(json.dumps(content)) else None
+    with suppress(FileNotFoundError, ValueError):
+        content = json.loads(path.read_bytes())
+        checksum = content.pop("checksum", None) if isinstance(content, dict) else None
+        if checksum == _text_checksum(json.dumps(content)):
+            return content
+    return None
 
 
 def peek_entry(entry: Path) -> dict[str, Any]:
     """What an entry holds, without its lock and without checking its files."""
-    content = read_checked(entry / ENTRY_FILE) or _read_without_checksums(entry) or {}
+    content = read_checked(entry / ENTRY_FILE) or {}
     return {name: value for name, value in content.items() if name != "files"}
 
 
@@ -119,11 +94,6 @@ def read_entry(entry: Path) -> dict[str, Any] | None:
             return None
         with suppress(OSError):  # In a shared cache, the entry may be another user's.
             os.utime(entry / ENTRY_FILE)
-    elif (content := _read_without_checksums(entry)) is not None:
-        if not all(map(_reads_properly, _products(entry))):
-            return None
-        with suppress(OSError):
-            finish_entry(entry, content)
     return content
 
 
@@ -139,10 +109,13 @@ def finish_entry(entry: Path, content: dict[str, Any]) -> None:
 
 
 def cached_folder(
-    key: str, fill: Callable[[Path], object], while_waiting: Callable[[], object] = lambda: None
+    kind: str,
+    inputs: object,
+    fill: Callable[[Path], object],
+    while_waiting: Callable[[], object] = lambda: None,
 ) -> Path:
-    """The entry `key`. Unless it is complete and sound, `fill` writes its files in this process."""
-    entry = cache_root() / key
+    """The entry that the code of `fill` makes from `inputs`, in this process if it is not there."""
+    entry = cache_root() / content_key(kind, fill, inputs)
     with working_in(entry), locked(entry, while_waiting):
         if read_entry(entry) is None or not _products(entry):
             empty_entry(entry)
@@ -167,29 +140,3 @@ def _file_checksum(path: Path) -> int | None:
     with suppress(FileNotFoundError, IsADirectoryError):
         return zlib.crc32(path.read_bytes())
     return None
-
-
-def _read_json(path: Path) -> dict[str, Any] | None:
-    with suppress(FileNotFoundError, ValueError):
-        if isinstance(content := json.loads(path.read_bytes()), dict):
-            return content
-    return None
-
-
-def _read_without_checksums(entry: Path) -> dict[str, Any] | None:
-    """The `entry.json` of an earlier release, which listed no files."""
-    content = _read_json(entry / ENTRY_FILE)
-    return None if content is None or content.keys() & {"files", "checksum"} else content
-
-
-def _reads_properly(path: Path) -> bool:
-    """As far as that can be told without a checksum."""
-    content = path.read_bytes()
-    try:
-        if path.suffix == ".gz":
-            gzip.decompress(content)
-        elif path.suffix == ".json":
-            json.loads(content)
-    except (gzip.BadGzipFile, zlib.error, EOFError, ValueError):
-        return False
-    return bool(content)

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from kyberbench.harness.tools.cache_folder import ENTRY_FILE, USERS_FOLDER
 
 # Only such names are deleted, in case the cache was pointed at a folder with other files.
-ENTRY_NAME = re.compile(r"[0-9a-f]{24}|[0-9a-f]{64}\.exe")
+ENTRY_NAME = re.compile("[0-9a-f]{24}")
 SECONDS_A_DAY = 24 * 3600
 
 
@@ -32,9 +32,9 @@ def entries(root: Path) -> list[Entry]:
     """The least recently used first. A cluster's worker keeps its entries one folder deeper."""
     found = []
     for path in (*root.glob("*/*"), *root.glob("worker/*/*")):
-        if ENTRY_NAME.fullmatch(path.name):
+        if ENTRY_NAME.fullmatch(path.name) and path.is_dir():
             with suppress(FileNotFoundError):  # A running job may replace its files.
-                files = [each for each in (path, *path.rglob("*")) if each.is_file()]
+                files = [each for each in path.rglob("*") if each.is_file()]
                 size = sum(file.stat().st_size for file in files)
                 found.append(Entry(path, size, _last_used(path)))
     return sorted(found, key=lambda entry: entry.last_used)
@@ -76,10 +76,7 @@ def _starts_of_running_commands(root: Path) -> Iterator[float]:
 def _delete(path: Path, in_use_since: float) -> bool:
     with suppress(Timeout, FileNotFoundError), FileLock(path.with_suffix(".lock"), timeout=0):
         if _last_used(path) < in_use_since:
-            if path.is_dir():
-                (path / ENTRY_FILE).unlink(missing_ok=True)
-                shutil.rmtree(path)
-            else:
-                path.unlink()
+            (path / ENTRY_FILE).unlink(missing_ok=True)
+            shutil.rmtree(path)
             return True
     return False

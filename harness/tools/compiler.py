@@ -1,12 +1,14 @@
 """Finds the C++ compiler."""
 
 import os
+import platform
 import shlex
 import shutil
 import sys
 from importlib.util import find_spec
 
 from kyberbench.harness.model.errors import MachineFault
+from kyberbench.harness.tools.process import program_version
 
 
 def compiler() -> list[str]:
@@ -24,10 +26,16 @@ def compiler() -> list[str]:
     raise MachineFault("simulation needs a C++ compiler: install one, or run 'pip install ziglang'")
 
 
-def split_command(command: str, platform: str) -> list[str]:
+def compiler_identity() -> list[str]:
+    """What decides the programs that it makes, without the place where it is installed."""
+    program, *arguments = compiler()
+    return [program_version(program, *arguments), *arguments, sys.platform, platform.machine()]
+
+
+def split_command(command: str, system: str) -> list[str]:
     """The words of a command. On Windows, a backslash or an apostrophe is part of a path."""
     words = shlex.shlex(command, posix=True)
     words.whitespace_split, words.commenters = True, ""
-    if platform == "win32":
+    if system == "win32":
         words.escape, words.quotes = "", '"'
     return list(words)

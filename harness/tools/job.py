@@ -1,26 +1,25 @@
 """A job is work that runs in a process of its own, and whose result the cache keeps."""
 
-import hashlib
-import inspect
-import pickle
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from kyberbench.harness.model.errors import JobFailure
+from kyberbench.harness.model.errors import JobFailure, ToolError
 from kyberbench.harness.tools.cache_folder import (
     SUMMARY_PREFIX,
-    content_key,
     read_checked,
-    source_digest,
     write_checked,
 )
+from kyberbench.harness.tools.cache_keys import code_digest, content_key, digest_of
+from kyberbench.harness.tools.yowasp import tool_versions
 
 Summary = TypeVar("Summary", bound=BaseModel)
 
@@ -44,9 +43,9 @@ class FinishedJob:
     seconds: float
     cached: bool
 
-    def summary(self, code: str, model: type[Summary], read: Callable[[], Summary]) -> Summary:
-        """What `read` makes of the job's files, kept until the digest of its `code` changes."""
-        path = self.folder / f"{SUMMARY_PREFIX}{code[:12]}.json"
+    def summary(self, model: type[Summary], read: Callable[[], Summary]) -> Summary:
+        """What `read` makes of the job's files, kept until the code of `read` changes."""
+        path = self.folder / f"{SUMMARY_PREFIX}{digest_of(read)[:12]}.json"
         if stored := read_checked(path):
             with suppress(ValidationError):
                 return model.model_validate_json(stored["summary"])
@@ -59,6 +58,7 @@ class FinishedJob:
 class Job(ABC):
     """A pure function of its fields, which must be picklable. It reads no other job's files."""
 
+    kind: ClassVar[str] = "job"  # The cache's folder for its entries.
     action: ClassVar[str] = "run"  # Starts the job's line of progress.
     tools: ClassVar[tuple[str, ...]] = ()  # YoWASP packages to prepare before the clock starts
     # Whether a failure on a cluster's worker is tried again here, where more may be installed.
@@ -71,10 +71,18 @@ class Job(ABC):
         """Works in the empty `folder`. What it leaves there is kept, with the JSON it returns."""
 
     @property
+    def inputs(self) -> object:
+        """All that decides the result, beside the code and the versions of `tools`."""
+        return self
+
+    @property
+    def code(self) -> str:
+        return code_digest(type(self).__module__)
+
+    @cached_property
     def key(self) -> str:
-        """Names the cache entry. By default it follows the fields and the class's source file."""
-        code = source_digest(Path(inspect.getfile(type(self))))
-        return content_key("job", code, hashlib.sha256(pickle.dumps(self)).hexdigest())
+        versions = [tool_versions()[package] for package in ("amaranth", *self.tools)]
+        return content_key(self.kind, type(self).__name__, self.code, versions, self.inputs)
 
     @property
     def portable(self) -> bool:
@@ -103,6 +111,13 @@ class Job(ABC):
     def remark(self, value: Any, finished: FinishedJob) -> str | None:
         """The end of the job's line of progress. With None, only a failure gets a line."""
         return f"\n    {finished.folder}"
+
+
+def tool_failure(error: ToolError, log: Path | None = None) -> JobFailure:
+    """Puts the tool's own error line first: the first in `log`, if that is given."""
+    text = log.read_text(encoding="utf-8", errors="replace") if log else str(error)
+    own = re.search(r"^ERROR: (.*)" if log else r"ERROR: (.*)", text, re.MULTILINE)
+    return JobFailure("failed", f"{own[1]}\n{error}" if own else str(error))
 
 
 class JobRunner(Protocol):

@@ -7,7 +7,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event
 from typing import Any
 
@@ -19,6 +21,7 @@ DEFAULT_TIMEOUT = 3600
 MAX_TIMEOUT = 7 * 24 * 3600
 LOG_TAIL_LINES = 12
 POLL_SECONDS = 0.2
+VERSION_SECONDS = 300
 
 # A tool gets a process group of its own, so that Ctrl-C reaches the harness alone.
 if sys.platform == "win32":
@@ -94,6 +97,15 @@ def run_tool(
     check_room(name, cwd)
     if status:
         raise tool_error(name, status, cwd, log_tail(log))
+
+
+@cache
+def program_version(*command: str) -> str:
+    """The first line that an installed program gives for `--version`."""
+    with TemporaryDirectory(prefix="kyberbench-") as scratch:
+        log = Path(scratch) / "version.log"
+        run_tool([*command, "--version"], cwd=log.parent, log=log, timeout=VERSION_SECONDS)
+        return log.read_text("utf-8", errors="replace").partition("\n")[0]
 
 
 def log_tail(log: Path) -> str:

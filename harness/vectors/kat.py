@@ -10,11 +10,7 @@ from kyber_py.drbg.aes256_ctr_drbg import AES256_CTR_DRBG
 from kyberbench.common.interfaces import Command
 from kyberbench.common.params import SEED_BYTES, N, Scheme
 from kyberbench.harness.model.errors import ToolError
-from kyberbench.harness.tools.cache_folder import (
-    cached_folder,
-    content_key,
-    empty_entry,
-)
+from kyberbench.harness.tools.cache_folder import cached_folder, empty_entry
 from kyberbench.harness.vectors.oracle import Oracle
 from kyberbench.harness.vectors.rsp import read_records
 from kyberbench.harness.vectors.steps import Step, ek_span
@@ -84,7 +80,7 @@ def published_response_file(scheme: Scheme) -> bytes:
         (folder / RESPONSE_FILE).write_bytes(response_file(scheme))
 
     for _ in range(2):  # The second time after a damaged cache entry.
-        entry = cached_folder(content_key("kat", DIGESTS[scheme.name]), generate)
+        entry = cached_folder("kat", scheme.name, generate)
         content = (entry / RESPONSE_FILE).read_bytes()
         if hashlib.sha256(content).hexdigest() == DIGESTS[scheme.name]:
             return content

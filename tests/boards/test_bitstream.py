@@ -269,7 +269,7 @@ def test_a_folder_that_waits_for_vivado_is_kept_for_the_same_clock(tmp_path, mon
     assert holds() and holds(83_456_789)
     assert not any([holds(80 * MHZ), holds(baud=9600), holds(rtl_hash="0")])
 
-    older = bitstream.read_build(tmp_path).model_dump_json(exclude={"revision"})
+    older = bitstream.read_build(tmp_path).model_dump_json(exclude={"code"})
     (tmp_path / "build.json").write_text(older)
     assert bitstream.read_build(tmp_path).identity == identity and not holds()
 

@@ -13,9 +13,12 @@ import pytest
 from kyberbench.harness.designs.manifest import load_manifest
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.leakage_records import read_leakage_records
+from kyberbench.harness.model.migration import upgraded
 from kyberbench.harness.model.records import read_records, write_record
 from kyberbench.harness.netlist.emit import emit, rtl_hash
 from kyberbench.harness.study.plan import Choice, choose_plan
+from kyberbench.harness.targets.vivado.jobs import vivado_options
+from kyberbench.harness.targets.vivado.scripts import Vivado
 
 STORED = Path(__file__).parent / "stored"
 RECORD = "records/mdc+multiplier+ecp5.json"
@@ -63,6 +66,12 @@ def test_a_record_of_the_second_gate_keeps_its_way_of_counting(cli, csv_rows, tm
     (row,) = csv_rows(folder / "multiplier.csv")
     assert (row["ntt_cycles"], row["deviations"]) == ("4516", "")
     assert row["note"].startswith("with I/O only")
+
+
+def test_a_row_that_an_earlier_release_imported_from_vivado_has_todays_scripts():
+    options = {"period_ps": 5000, "vivado_revision": 1, "wrapper_revision": 1}
+    migrated = upgraded({"placements": [], "options": options})["options"]
+    assert vivado_options(Vivado()).items() <= migrated.items() >= options.items()
 
 
 def test_a_leakage_record_of_schema_1_keeps_its_findings():

@@ -7,11 +7,7 @@ FEW_CASES = {"EDGE_CYCLES": 0, "FEWEST_OF_EACH": 8}
 
 
 class Gate(jobs.Gate):
-    """A job runs in a process of its own. Its key keeps its result from any real run."""
-
-    @property
-    def key(self):
-        return f"{super().key}-short"
+    """A job runs in a process of its own. Its code keeps its result from any real run."""
 
     def run(self, folder):
         vars(edge_cases).update(FEW_CASES)

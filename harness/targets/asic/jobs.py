@@ -16,7 +16,6 @@ from kyberbench.harness.targets.asic.timing import Timing
 from kyberbench.harness.targets.fpga.netlist import Netlist
 from kyberbench.harness.targets.fpga.netlist_gate import netlist_failure
 from kyberbench.harness.targets.interface import VerifiedCore
-from kyberbench.harness.tools.cache_folder import code_digest, content_key
 from kyberbench.harness.tools.job import FinishedJob, Job
 from kyberbench.harness.tools.process import MAX_TIMEOUT, Deadline
 from kyberbench.harness.tools.yowasp import YOSYS
@@ -29,7 +28,7 @@ _STEPS_A_PICOJOULE = 10**5
 class _OfVerifiedCore(Job):
     verified: VerifiedCore
 
-    retry_locally = True
+    kind, retry_locally = "netlist", True
 
     @property
     def portable(self) -> bool:
@@ -44,10 +43,6 @@ class RandomPowerUps(_OfVerifiedCore):
     """On the RTL, where it is quick and a failure can name its register."""
 
     action, tools = "power up at random", (YOSYS,)
-
-    @property
-    def key(self) -> str:
-        return content_key("netlist", "power-ups", self.verified.key)
 
     def run(self, folder: Path) -> dict[str, Any]:
         from kyberbench.harness.verify.failure import GateFailure
@@ -75,11 +70,6 @@ class MeasureCells(_OfVerifiedCore):
     @property
     def size(self) -> int:
         return len(self.netlist)
-
-    @property
-    def key(self) -> str:
-        code = code_digest("targets/fpga", "targets/asic")
-        return content_key("netlist", self.verified.key, self.synthesis.key, code)
 
     def run(self, folder: Path) -> dict[str, Any]:
         from kyberbench.harness.verify.failure import GateFailure

@@ -42,7 +42,7 @@ class LibrarySource:
 
     name: str
     sha256: str
-    compressed: bytes = field(repr=False)
+    compressed: bytes = field(repr=False, compare=False)
 
     @property
     def text(self) -> str:

@@ -5,27 +5,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kyberbench.harness.designs.core import BuiltCore
 from kyberbench.harness.hdl.primitives import with_models
 from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.model.files import write_tool_input
+from kyberbench.harness.netlist.built_core import BuiltCore
 from kyberbench.harness.targets.asic.library import Library
 from kyberbench.harness.targets.asic.sources import GENERIC, LibrarySource
-from kyberbench.harness.targets.fpga.jobs import NETLIST, tool_failure
+from kyberbench.harness.targets.fpga.jobs import NETLIST
 from kyberbench.harness.targets.fpga.prepare import honour_no_rw_check
-from kyberbench.harness.tools.cache_folder import code_digest, content_key
-from kyberbench.harness.tools.job import FinishedJob, Job
-from kyberbench.harness.tools.yowasp import YOSYS, run_yowasp, tool_versions
+from kyberbench.harness.tools.job import FinishedJob, Job, tool_failure
+from kyberbench.harness.tools.yowasp import YOSYS, run_yowasp
 
 MACRO = "$mem_v2"
 MACRO_BITS, MACRO_WORDS = 1024, 16
 MACRO_RULE = f"writable, with {MACRO_BITS} bits and {MACRO_WORDS} words or more"
 
-# The code that decides what Yosys is given.
-_SOURCES = (
-    *(f"targets/asic/{name}.py" for name in ("synthesis", "liberty", "library", "special_cells")),
-    "hdl/primitives",
-)
 _MAPPING = "strash; dc2; &get -n; &dch; &nf; &put"
 # Flip-flops are inputs to ABC, so its inputs need buffers too.
 _SIZING = "topo; buffer -p -N 10; upsize; dnsize"
@@ -62,13 +56,7 @@ class MapToCells(Job):
     core: BuiltCore
     library: LibrarySource
 
-    action, tools, portable = "synthesise", (YOSYS,), True
-
-    @property
-    def key(self) -> str:
-        code = code_digest(*_SOURCES)
-        inputs = self.core.rtl_hash, self.library.sha256, tool_versions()[YOSYS]
-        return content_key("synthesis", code, *inputs)
+    kind, action, tools, portable = "synthesis", "synthesise", (YOSYS,), True
 
     @property
     def size(self) -> int:
@@ -94,7 +82,7 @@ class MapToCells(Job):
             for name in ("cells.lib", "design.il"):
                 (folder / name).unlink()
         for netlist in (folder / "netlist.json", folder / "netlist.v"):
-            Path(f"{netlist}.gz").write_bytes(gzip.compress(netlist.read_bytes(), 3))
+            Path(f"{netlist}.gz").write_bytes(gzip.compress(netlist.read_bytes(), 3, mtime=0))
             netlist.unlink()
         return {}
 

@@ -28,7 +28,7 @@ class Ecp5Placement(Target):
         cases = request.jobs.run(NetlistGate(request.verified, job, synthesised.netlist))
         seeds = self.setup(request).seeds
         outcomes = request.jobs.run_together(
-            [Place(synthesised.netlist, job.key, seed) for seed in seeds]
+            [Place(synthesised.netlist, NEXTPNR_OPTIONS, seed) for seed in seeds]
         )
         placements = [each for each in outcomes if isinstance(each, Placement)]
         return Measurement(

@@ -4,15 +4,21 @@ That placer spreads the cells until they hardly overlap, and has no limit on its
 has drawn more block RAMs into one row of the part than the row holds, they can't get out again.
 """
 
+import gzip
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from kyberbench.harness.model.errors import ToolError
+from kyberbench.harness.tools.cache_keys import statements_digest
+from kyberbench.harness.tools.job import Job, Stage, tool_failure
 from kyberbench.harness.tools.yowasp import NEXTPNR, run_yowasp
 
+REPORT = "report.json"
 # Above every seed that a user can ask for, so no two placements of a point get the same one.
 SEED_STEP = 1000
 ATTEMPTS = 5
@@ -24,6 +30,47 @@ _MOST_WAITING_ITERATIONS = 100
 
 class _Stuck(Exception):
     pass
+
+
+@dataclass(frozen=True)
+class RunNextpnr(Job):
+    """`netlist` is Yosys's JSON, compressed. Leaves `REPORT`, for a subclass to read.
+
+    Placements take most of a study's time, so they must outlive a refactoring. Their key therefore
+    has the statements of this file alone, which must hold all that can change nextpnr's result.
+    """
+
+    netlist: bytes
+    options: str
+    seed: int
+
+    kind, stage, tools, portable = "placement", Stage.PLACEMENT, (NEXTPNR,), True
+
+    @property
+    def inputs(self) -> object:
+        return gzip.decompress(self.netlist), self.options, self.seed
+
+    @property
+    def code(self) -> str:
+        return statements_digest(Path(__file__))
+
+    @property
+    def size(self) -> int:
+        return len(self.netlist)
+
+    def run(self, folder: Path) -> dict[str, Any]:
+        netlist = folder / "netlist.json"
+        netlist.write_bytes(gzip.decompress(self.netlist))
+        arguments = f"{self.options} --json {netlist.name} --report {REPORT}"
+        try:
+            seed = place_and_route(
+                arguments.split(), self.seed, cwd=folder, log="nextpnr.log", timeout=None
+            )
+        except ToolError as error:
+            raise tool_failure(error) from error
+        finally:
+            netlist.unlink()
+        return {} if seed == self.seed else {"other_seed": seed}
 
 
 def place_and_route(

@@ -13,7 +13,7 @@ from kyberbench.harness.targets.fpga.mapped_cell import CellModels
 
 @dataclass(frozen=True)
 class Packing:
-    """Records and cached results have `description`, so change it with what `edit` does."""
+    """Records have `description`, to tell their readers what `edit` does."""
 
     description: str
     edit: Callable[[dict[str, Any]], None]

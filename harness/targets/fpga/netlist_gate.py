@@ -10,7 +10,6 @@ from kyberbench.harness.targets.fpga.netlist import Netlist
 from kyberbench.harness.targets.fpga.shares import share_faults
 from kyberbench.harness.targets.fpga.wrapper import Ports
 from kyberbench.harness.targets.interface import VerifiedCore
-from kyberbench.harness.tools.cache_folder import code_digest, content_key
 from kyberbench.harness.tools.job import FinishedJob, Job, Stage
 from kyberbench.harness.tools.process import MAX_TIMEOUT, Deadline
 
@@ -28,7 +27,7 @@ class NetlistGate(Job):
     synthesis: Synthesise
     netlist: bytes
 
-    action, retry_locally = "simulate netlist", True
+    kind, action, retry_locally = "netlist", "simulate netlist", True
 
     @property
     def stage(self) -> Stage:
@@ -41,11 +40,6 @@ class NetlistGate(Job):
     @property
     def portable(self) -> bool:
         return self.verified.core.source is None
-
-    @property
-    def key(self) -> str:
-        code = code_digest("targets/fpga", f"targets/{self.synthesis.flow.name}")
-        return content_key("netlist", self.verified.key, self.synthesis.key, code)
 
     def run(self, folder: Path) -> dict[str, Any]:
         from kyberbench.harness.sim.builders import FromCircuit

@@ -2,8 +2,6 @@
 
 import re
 
-# Cached results are keyed on this number, so raise it with any edit that can move a figure.
-PREPARE_REVISION = 1
 MODULE_TAG = "module:"
 
 MODULE = re.compile(r"^module \\(\S+)\n.*?^end$", re.MULTILINE | re.DOTALL)

@@ -12,8 +12,6 @@ from amaranth.lib.wiring import In, Out
 from kyberbench.harness.model.implementation import Area
 from kyberbench.harness.netlist.emit import emit
 
-# Cached results are keyed on this number, so raise it with any change to the wrapper's RTL.
-WRAPPER_REVISION = 1
 WRAPPER = "wrapper"
 CORE = "core"
 FOLD = 3  # Output bits that share a four-input LUT with the chain.

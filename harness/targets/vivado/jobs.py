@@ -1,22 +1,20 @@
 """The jobs of the `vivado` target: writing its Verilog, and running it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from kyberbench.harness.designs.core import BuiltCore
 from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.model.files import write_tool_input
-from kyberbench.harness.netlist.emit import emit
-from kyberbench.harness.targets.fpga.jobs import tool_failure
-from kyberbench.harness.targets.fpga.wrapper import WRAPPER_REVISION, Ports, Wrapper
+from kyberbench.harness.netlist.built_core import BuiltCore
+from kyberbench.harness.netlist.emit import emit, rtl_hash
+from kyberbench.harness.targets.fpga.wrapper import Ports, Wrapper
 from kyberbench.harness.targets.vivado import scripts as vivado
 from kyberbench.harness.targets.vivado.reports import Implementation, read_reports
-from kyberbench.harness.targets.vivado.scripts import VERILOG, VIVADO_REVISION, Vivado
-from kyberbench.harness.tools.cache_folder import content_key
-from kyberbench.harness.tools.job import FinishedJob, Job, Stage
+from kyberbench.harness.targets.vivado.scripts import VERILOG, Vivado
+from kyberbench.harness.tools.job import FinishedJob, Job, Stage, tool_failure
 from kyberbench.harness.tools.process import run_tool
-from kyberbench.harness.tools.yowasp import YOSYS, run_yosys, tool_versions
+from kyberbench.harness.tools.yowasp import YOSYS, run_yosys
 
 SCRIPT = f"""\
 read_rtlil design.il
@@ -29,8 +27,15 @@ write_verilog -norename {VERILOG}
 
 
 def vivado_options(options: Vivado) -> dict[str, str | int]:
-    revisions = {"vivado_revision": VIVADO_REVISION, "wrapper_revision": WRAPPER_REVISION}
-    return {"period_ps": options.period_ps, **revisions}
+    """`scripts_sha256` follows all that Vivado is given around a core, whichever core that is."""
+    any_ports = Ports("core", {"clk": 1, "rst": 1, "a": 4}, {"b": 7})
+    scripts = rtl_hash(SCRIPT + vivado.TCL + _wrapper(any_ports, "top"))
+    return {"period_ps": options.period_ps, "scripts_sha256": scripts}
+
+
+def _wrapper(ports: Ports, name: str) -> str:
+    rtlil = emit(Wrapper(ports), name=name)
+    return rtlil.replace("attribute \\keep 1\n", 'attribute \\keep "true"\n')  # For Vivado
 
 
 @dataclass(frozen=True)
@@ -40,13 +45,7 @@ class WriteVerilog(Job):
     core: BuiltCore
     options: Vivado
 
-    action, tools = "export", (YOSYS,)
-
-    @property
-    def key(self) -> str:
-        top = self.options.top(self.core.rtl_hash)
-        options = vivado_options(self.options), *self.core.preparation
-        return content_key("verilog", top, *options, tool_versions()[YOSYS])
+    kind, action, tools = "verilog", "export", (YOSYS,)
 
     def read(self, finished: FinishedJob) -> dict[str, str]:
         verilog = (finished.folder / VERILOG).read_text(encoding="utf-8")
@@ -54,8 +53,7 @@ class WriteVerilog(Job):
 
     def run(self, folder: Path) -> dict[str, Any]:
         rtlil, top = self.core.rtlil, self.options.top(self.core.rtl_hash)
-        wrapper = emit(Wrapper(Ports.parse(rtlil, self.core.top)), name=top)
-        wrapper = wrapper.replace("attribute \\keep 1\n", 'attribute \\keep "true"\n')  # For Vivado
+        wrapper = _wrapper(Ports.parse(rtlil, self.core.top), top)
         source = folder / "design.il"
         write_tool_input(source, f"{rtlil}\n{wrapper}")
         try:
@@ -73,16 +71,12 @@ class WriteVerilog(Job):
 
 @dataclass(frozen=True)
 class RunVivado(Job):
-    program: str
+    program: str = field(compare=False)  # Its `version` stands for it in the key.
     version: str
     files: dict[str, str]
     top: str
 
-    action, stage = "implement", Stage.PLACEMENT
-
-    @property
-    def key(self) -> str:
-        return content_key("vivado", self.files, self.version)
+    kind, action, stage = "vivado", "implement", Stage.PLACEMENT
 
     def read(self, finished: FinishedJob) -> Implementation:
         return Implementation.model_validate(finished.result)

@@ -10,15 +10,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from kyberbench.harness.model.errors import ToolError
-from kyberbench.harness.tools.process import run_tool
+from kyberbench.harness.tools.process import VERSION_SECONDS, run_tool
 
-# Cached results are keyed on this number, so raise it with any edit that can move a figure.
-VIVADO_REVISION = 1
 DEFAULT_PART = "xc7a200tfbg676-2"
 DEFAULT_CLOCK_MHZ = 200
 MIN_CLOCK_MHZ, MAX_CLOCK_MHZ = 1, 1000
 PART = re.compile(r"x[acq]7[a-z][0-9][a-z0-9-]{3,24}")  # Also keeps it one word in Tcl.
-VERSION_SECONDS = 300
 
 VERILOG, CONSTRAINTS, SCRIPT = "design.v", "design.xdc", "run.tcl"
 UTILIZATION, TIMING = "utilization.rpt", "timing.rpt"

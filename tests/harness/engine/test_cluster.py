@@ -166,11 +166,11 @@ def test_an_interrupted_run_stops_the_workers_tools(tiny, cluster, tmp_path):
 def test_workers_with_other_tools_are_refused(tiny, cluster, cli, monkeypatch):
     options = {"scheduler": cluster.address, "installation": installation}
     with open_runner(Path("cache"), jobs=1, **options) as runner:
-        monkeypatch.setattr("kyberbench.harness.study.jobs.PREPARE_REVISION", 0)
-        with pytest.raises(InputError, match="has prepare_revision"):  # As if it joined late.
+        monkeypatch.setattr("kyberbench.harness.study.jobs.source_digest", lambda path: "other")
+        with pytest.raises(InputError, match="has harness code"):  # As if it joined late.
             runner.run(tiny.FakePlacement(b"", "", 1))
     error = cli(f"{RUN} --scheduler {cluster.address}", status=2).stderr
-    assert "has prepare_revision" in error and "install the same versions" in error
+    assert "has harness code" in error and "install the same versions" in error
     assert not Path("out").exists()
 
 

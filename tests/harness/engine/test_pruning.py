@@ -1,11 +1,15 @@
 import os
 import time
-from pathlib import Path
 
 import pytest
 from filelock import FileLock
 
-from kyberbench.harness.tools.cache_folder import cached_folder, content_key
+from kyberbench.harness.tools.cache_folder import cached_folder, finish_entry
+from kyberbench.harness.tools.cache_keys import content_key
+
+
+def never_filled(folder):
+    raise AssertionError("the entry is there already")
 
 
 @pytest.fixture
@@ -14,10 +18,10 @@ def entries(tmp_path, monkeypatch):
     monkeypatch.setenv("KYBERBENCH_CACHE", str(tmp_path))
     made = {}
     for days in (1, 10, 100):
-        made[days] = entry = tmp_path / content_key("synthesis", days)
+        made[days] = entry = tmp_path / content_key("synthesis", never_filled, days)
         entry.mkdir(parents=True)
-        (entry / "netlist").write_bytes(bytes(10**6 - 2))
-        (entry / "entry.json").write_text("{}")
+        (entry / "netlist").write_bytes(bytes(999_900))
+        finish_entry(entry, {})
         os.utime(entry / "entry.json", (0, time.time() - days * 86400))
     (tmp_path / "synthesis" / "thesis.tex").write_text("mine")
     return made
@@ -41,7 +45,7 @@ def test_the_least_recently_used_go_first(entries, cli, tmp_path, flags, kept):
 
 
 def test_what_a_running_command_uses_stays(entries, cli):
-    used = cached_folder(content_key("synthesis", 100), Path.unlink)
+    used = cached_folder("synthesis", 100, never_filled)
     with FileLock(entries[10].with_suffix(".lock")):
         cli("cache --prune")
     assert used == entries[100]

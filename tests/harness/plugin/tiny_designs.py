@@ -14,7 +14,7 @@ from kyberbench.common.interfaces import Convention, InPlaceMultiplier, KemCore
 from kyberbench.common.streams.storage import memory
 from kyberbench.harness.model.errors import JobFailure
 from kyberbench.harness.study import jobs as gateware
-from kyberbench.harness.targets.ecp5 import placement
+from kyberbench.harness.targets.ecp5 import placement, placer
 from kyberbench.harness.targets.fpga import jobs as fpga
 from kyberbench.harness.targets.fpga.netlist_gate import NetlistGate
 from kyberbench.harness.tools.job import Job
@@ -157,7 +157,7 @@ class FakePlacement(placement.Place):
             "utilization": {"TRELLIS_COMB": {"used": 40}, "ALU54B": {"used": 0}},
             "critical_paths": [{"from": "c", "to": "c", "path": [{**route, "to": {"cell": "b"}}]}],
         }
-        (folder / placement.REPORT).write_text(json.dumps(report))
+        (folder / placer.REPORT).write_text(json.dumps(report))
         return {}
 
 

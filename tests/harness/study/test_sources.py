@@ -1,4 +1,3 @@
-import shutil
 from pathlib import Path
 
 import pytest
@@ -7,9 +6,7 @@ from kyberbench.harness.designs.core import Core
 from kyberbench.harness.engine.cache import Cache
 from kyberbench.harness.model.errors import JobFailure
 from kyberbench.harness.model.points import Workload
-from kyberbench.harness.study import jobs
 from kyberbench.harness.study.jobs import Gate
-from kyberbench.harness.tools.cache_folder import source_digest
 
 DESIGN = """
 from pathlib import Path
@@ -58,17 +55,3 @@ def test_rtl_is_reused_until_anything_that_made_it_changes(
     gate = Gate(workload, Core.of(workload), first.rtl_hash, latest.claims)
     with pytest.raises(JobFailure, match="two builds of the design differ"):
         Cache(tmp_path / "cache", timeout=120).get(gate)
-
-
-def test_a_stricter_gate_reuses_no_pass(tmp_path, monkeypatch):
-    harness = Path(shutil.copytree(Path(jobs.__file__).parents[1], tmp_path / "harness"))
-    shutil.copytree(Path(jobs.__file__).parents[2] / "common", tmp_path / "common")
-    monkeypatch.setattr(
-        jobs, "code_digest", lambda *names: source_digest(*(harness / n for n in names))
-    )
-    gate = Gate(Workload("any"), Core("any", "multiplier"), "rtl", "claims")
-    keys = [gate.key]
-    for name in ("reports/latex.py", "verify/kem_cases.py", "vectors/kat.py", "sim/kem_host.h"):
-        (harness / name).write_text("changed")
-        keys.append(gate.key)
-    assert keys[0] == keys[1] and len(set(keys)) == 4

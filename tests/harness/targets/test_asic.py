@@ -15,8 +15,8 @@ from amaranth.lib.wiring import In, Out
 
 from kyberbench.archs.serial_bram.multiplier import SerialBramMultiplier
 from kyberbench.common.streams.pipeline import register
-from kyberbench.harness.designs.core import BuiltCore
 from kyberbench.harness.model.points import Workload
+from kyberbench.harness.netlist.built_core import BuiltCore
 from kyberbench.harness.netlist.circuit import Circuit, SwitchingMeter
 from kyberbench.harness.netlist.emit import emit
 from kyberbench.harness.sim.builders import FromCircuit

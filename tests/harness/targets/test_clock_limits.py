@@ -5,7 +5,8 @@ import json
 
 import pytest
 
-from kyberbench.harness.model.implementation import CELL_LIMITS, Placement
+from kyberbench.harness.model.implementation import Placement
+from kyberbench.harness.model.migration import CELL_LIMITS
 from kyberbench.harness.targets.ecp5.clock_limits import clock_limit, understated_on_5g_ns
 from kyberbench.harness.targets.ecp5.flow import SPEED_GRADE
 from kyberbench.harness.targets.ecp5.timing import read_placement

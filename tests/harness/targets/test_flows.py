@@ -5,12 +5,12 @@ from amaranth.lib.memory import Memory
 
 from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.model.implementation import Area
-from kyberbench.harness.netlist.emit import emit, rtl_hash
+from kyberbench.harness.netlist.emit import emit
 from kyberbench.harness.targets.ecp5.flow import FLOW as ECP5
 from kyberbench.harness.targets.ecp5.timing import read_placement
 from kyberbench.harness.targets.fpga.flow import costing
 from kyberbench.harness.targets.fpga.prepare import honour_no_rw_check
-from kyberbench.harness.targets.fpga.wrapper import WRAPPER_REVISION, Ports, Wrapper, wrapper_cost
+from kyberbench.harness.targets.fpga.wrapper import Ports, wrapper_cost
 from kyberbench.harness.targets.xc7 import FLOW as XC7
 
 
@@ -44,11 +44,6 @@ def test_the_wrapper_registers_every_port(tiny):
     ports = Ports.parse(emit(tiny.IdleKem(None), name="kem"), "kem")
     # In: rst, 2 + 64 of payload and 4 handshakes. Out: 64 + 2 of payload and 4 handshakes.
     assert wrapper_cost(ports) == Area(lut=24, ff=71 + 70 + 24)
-
-
-def test_the_wrapper_changes_only_with_its_revision():
-    rtl = emit(Wrapper(Ports("kem", {"clk": 1, "rst": 1, "a": 4}, {"b": 7})), name="wrapper")
-    assert (WRAPPER_REVISION, rtl_hash(rtl)[:12]) == (1, "895179345b0c")
 
 
 @pytest.mark.parametrize(

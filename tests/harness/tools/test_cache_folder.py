@@ -1,5 +1,4 @@
 import gzip
-import json
 from pathlib import Path
 
 import pytest
@@ -9,7 +8,7 @@ from kyberbench.harness.engine.cache import Cache
 from kyberbench.harness.engine.runner import Runner
 from kyberbench.harness.model.errors import JobFailure
 from kyberbench.harness.targets.xc7 import FLOW
-from kyberbench.harness.tools.cache_folder import cached_folder, empty_entry
+from kyberbench.harness.tools.cache_folder import cached_folder, empty_entry, finish_entry
 
 
 def garble(path):
@@ -31,7 +30,7 @@ DAMAGE = {
 @pytest.fixture
 def synthesise(tiny, tmp_path, monkeypatch):
     """Gives a job's value and folder, and counts its runs. They take place in this process."""
-    from kyberbench.harness.designs.core import BuiltCore
+    from kyberbench.harness.netlist.built_core import BuiltCore
 
     job = tiny.FakeSynthesis(BuiltCore("multiplier", "0", gzip.compress(b"")), FLOW)
 
@@ -61,9 +60,9 @@ def test_a_damaged_folder_is_filled_again(tiny, name, damage):
         for each in ("simulator.exe", "parts/design.il"):
             (folder / each).write_text("the right contents")
 
-    DAMAGE[damage](cached_folder("sim/a", fill) / name)
+    DAMAGE[damage](cached_folder("sim", "a", fill) / name)
     for _ in range(2):
-        entry = cached_folder("sim/a", fill)
+        entry = cached_folder("sim", "a", fill)
     assert len(fills) == 2 and (entry / "simulator.exe").read_text() == "the right contents"
 
 
@@ -78,20 +77,10 @@ def test_a_job_gives_the_same_after_any_damage(synthesise, pattern, runs, damage
     assert synthesise() == synthesise() == right and synthesise.count == runs
 
 
-@pytest.mark.parametrize("damage", [None, *DAMAGE])
-def test_an_entry_without_checksums_serves_if_its_files_read_properly(synthesise, damage):
-    right = synthesise()
-    (synthesise.folder / "entry.json").write_text('{"result": {}, "seconds": 3.5}')
-    if damage:
-        DAMAGE[damage](synthesise.folder / "netlist.json.gz")
-    assert synthesise() == right and synthesise.count == (2 if damage else 1)
-    assert "netlist.json.gz" in json.loads((synthesise.folder / "entry.json").read_text())["files"]
-
-
-def test_a_timeout_without_checksums_stands_though_its_files_are_unfinished(synthesise):
+def test_a_timeout_stands_though_its_files_are_unfinished(synthesise):
     synthesise.folder.mkdir(parents=True)
-    (synthesise.folder / "netlist.json").write_text("{")
-    stopped = {"problem": "timed out", "detail": "over 60 s", "limit": 60}
-    (synthesise.folder / "entry.json").write_text(json.dumps(stopped))
+    (netlist := synthesise.folder / "netlist.json").write_text("{")
+    finish_entry(synthesise.folder, {"problem": "timed out", "detail": "over 60 s", "limit": 60})
+    netlist.write_text("{{")
     with pytest.raises(JobFailure, match="over 60 s"):
         synthesise()
