@@ -1,17 +1,15 @@
 """Finds boards by name."""
 
-from importlib.metadata import entry_points
-
 from kyberbench.boards.catalog import BOARDS, Board
 from kyberbench.harness.model.board_records import VIRTUAL
 from kyberbench.harness.model.errors import InputError, unknown_name
-from kyberbench.harness.model.plugins import load_plugin, only_entry
+from kyberbench.harness.model.plugins import entry_points, load_plugin, only_entry
 
 BOARD_GROUP = "kyberbench.boards"
 
 
 def board_names() -> list[str]:
-    return [VIRTUAL, *BOARDS, *sorted(entry_points(group=BOARD_GROUP).names)]
+    return [VIRTUAL, *BOARDS, *sorted(entry_points(BOARD_GROUP).names)]
 
 
 def board_name(typed: str) -> str:

@@ -1,5 +1,8 @@
 """The `kyberbench` command."""
 
+import ast
+import gc
+from importlib import resources
 from pkgutil import resolve_name
 from typing import Any
 
@@ -38,7 +41,20 @@ class Commands(click.Group):
         command: click.Command = resolve_name(f"kyberbench.harness.cli.{COMMANDS[cmd_name]}")
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Reads each docstring from its source, since importing every command takes seconds."""
+        rows, width = [], formatter.width - 6 - max(map(len, COMMANDS))
+        for name, place in COMMANDS.items():
+            module, _, function = place.partition(":")
+            source = ast.parse((resources.files(__name__) / f"{module}.py").read_bytes())
+            functions = {f.name: f for f in source.body if isinstance(f, ast.FunctionDef)}
+            outline = click.Command(name, help=ast.get_docstring(functions[function]))
+            rows.append((name, outline.get_short_help_str(width)))
+        with formatter.section("Commands"):
+            formatter.write_dl(rows)
+
     def invoke(self, ctx: click.Context) -> Any:
+        gc.set_threshold(100_000)  # By default, much of an import goes to looking for garbage.
         try:
             return super().invoke(ctx)
         except BrokenPipeError:

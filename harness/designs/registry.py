@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import EntryPoint
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from kyberbench.common.params import ML_KEM_ANY
 from kyberbench.harness.designs.python_file import NEIGHBOURS, describe, load_python
 from kyberbench.harness.model.errors import InputError, unknown_name
 from kyberbench.harness.model.names import natural_key
-from kyberbench.harness.model.plugins import load_plugin, only_entry, those_that_load
+from kyberbench.harness.model.plugins import entry_points, load_plugin, only_entry, those_that_load
 from kyberbench.harness.model.points import LEVELS, Level
 from kyberbench.harness.model.records import Variant
 
@@ -42,7 +42,7 @@ _from_files: dict[str, FileEntry] = {}
 
 def design_names() -> list[str]:
     """Every name that is installed or came from a file, without loading any."""
-    return sorted({*entry_points(group=DESIGN_GROUP).names, *_from_files}, key=natural_key)
+    return sorted({*entry_points(DESIGN_GROUP).names, *_from_files}, key=natural_key)
 
 
 def resolve_designs(argument: str, base: Path = Path()) -> list[str]:
@@ -67,7 +67,7 @@ def load_design_file(path: Path, only: str | None = None) -> list[str]:
         found = {"": load_manifest(path)}
     else:
         found = load_python(path)
-    installed = entry_points(group=DESIGN_GROUP).names
+    installed = entry_points(DESIGN_GROUP).names
     own: dict[str, Design] = {}
     for variable, design in found.items():
         if only is not None and only not in (variable, design.name):
@@ -107,7 +107,7 @@ def design_source(name: str) -> Path | None:
 def design_entry(name: str) -> EntryPoint | FileEntry:
     if name in _from_files:
         return _from_files[name]
-    if name not in entry_points(group=DESIGN_GROUP).names:
+    if name not in entry_points(DESIGN_GROUP).names:
         unknown = unknown_name("design", name, design_names())
         raise InputError(f"{unknown}, or give a .py or .toml file")
     return only_entry("design", DESIGN_GROUP, name)

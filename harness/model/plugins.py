@@ -1,7 +1,9 @@
 """Loads what packages register by entry point: designs, targets and boards."""
 
+import sys
 from collections.abc import Callable, Iterable
-from importlib.metadata import EntryPoint, entry_points
+from functools import cache
+from importlib import metadata
 from typing import Any, TypeVar
 
 from kyberbench.harness.model.errors import InputError
@@ -9,8 +11,18 @@ from kyberbench.harness.model.errors import InputError
 Plugin = TypeVar("Plugin")
 
 
-def only_entry(kind: str, group: str, name: str) -> EntryPoint:
-    entries = {entry.value: entry for entry in entry_points(group=group, name=name)}
+def entry_points(group: str) -> metadata.EntryPoints:
+    return _installed(group, *sys.path)
+
+
+@cache
+def _installed(group: str, *search_path: str) -> metadata.EntryPoints:
+    """Each search reads a file of every installed package."""
+    return metadata.entry_points(group=group)
+
+
+def only_entry(kind: str, group: str, name: str) -> metadata.EntryPoint:
+    entries = {entry.value: entry for entry in entry_points(group).select(name=name)}
     if len(entries) > 1:
         sources = " and ".join(sorted(entries))
         raise InputError(f"{kind} {name!r} is registered by {sources}: rename one")

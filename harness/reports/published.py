@@ -8,7 +8,6 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from importlib import resources
-from importlib.metadata import entry_points
 from itertools import islice, pairwise
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from pydantic import ValidationError
 from kyberbench.harness.model.errors import InputError, unknown_name
 from kyberbench.harness.model.files import invalid, read_text
 from kyberbench.harness.model.names import find_scheme
+from kyberbench.harness.model.plugins import entry_points
 from kyberbench.harness.model.points import LEVELS
 from kyberbench.harness.model.published import Published
 from kyberbench.harness.model.report_settings import MAX_SETTINGS_BYTES, SETTINGS_FILE
@@ -41,7 +41,7 @@ LEAST_LIKELY = {
 
 def registered() -> list[Published]:
     found = []
-    for entry in sorted(entry_points(group=PUBLISHED_GROUP), key=lambda entry: entry.name):
+    for entry in sorted(entry_points(PUBLISHED_GROUP), key=lambda entry: entry.name):
         path = resources.files(entry.module) / f"{entry.name}.csv"
         found += parse(path.read_text(encoding="utf-8-sig"), path)
     return found

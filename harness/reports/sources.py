@@ -3,10 +3,10 @@
 import sys
 from collections.abc import Iterator
 from importlib import resources
-from importlib.metadata import entry_points
 from pathlib import Path
 
 from kyberbench.harness.model.errors import InputError
+from kyberbench.harness.model.plugins import entry_points
 from kyberbench.harness.model.points import Point
 from kyberbench.harness.model.records import RECORDS_FOLDER, Record, file_stem, read_record
 from kyberbench.harness.model.report_settings import SETTINGS_FILE, ReportSettings, read_settings
@@ -18,7 +18,7 @@ RESULTS_GROUP = "kyberbench.results"
 
 
 def shipped_folders() -> Iterator[Path]:
-    for entry in sorted(entry_points(group=RESULTS_GROUP), key=lambda entry: entry.name):
+    for entry in sorted(entry_points(RESULTS_GROUP), key=lambda entry: entry.name):
         yield Path(str(resources.files(entry.module)))
 
 

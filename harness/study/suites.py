@@ -2,7 +2,6 @@
 
 from functools import cache, partial
 from importlib import resources
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,6 +11,7 @@ from kyberbench.harness.designs.registry import resolve_designs
 from kyberbench.harness.model.errors import InputError, unknown_name
 from kyberbench.harness.model.files import invalid
 from kyberbench.harness.model.names import scheme_name
+from kyberbench.harness.model.plugins import entry_points
 from kyberbench.harness.model.points import LEVELS, Level, Point, Workload
 from kyberbench.harness.model.records import Record
 from kyberbench.harness.model.toml_files import read_toml
@@ -83,13 +83,13 @@ class Suite(BaseModel):
 
 
 def suite_names() -> list[str]:
-    return sorted(entry_points(group=SUITE_GROUP).names)
+    return sorted(entry_points(SUITE_GROUP).names)
 
 
 def read_suite(name: str) -> dict[str, Any]:
     """The TOML of a built-in suite, or of the file `name`."""
     if name in suite_names():
-        package = entry_points(group=SUITE_GROUP)[name].module
+        package = entry_points(SUITE_GROUP)[name].module
         return read_toml(Path(str(resources.files(package) / f"{name}.toml")))
     if Path(name).suffix or Path(name).is_file():
         return read_toml(Path(name))
@@ -103,12 +103,11 @@ def load_suite(name: str) -> Suite:
     """
     suite = _validate(read_suite(name), name)
     resolve = cache(partial(resolve_designs, base=Path(name).parent))
-    known_target = cache(target_name)  # Each search of the installed packages takes milliseconds.
     for number, sweep in enumerate(suite.sweep, 1):
         try:
             sweep.designs = [found for design in sweep.designs for found in resolve(design)]
             sweep.schemes = list(map(scheme_name, dict.fromkeys(sweep.schemes)))
-            sweep.targets = list(map(known_target, dict.fromkeys(sweep.targets)))
+            sweep.targets = list(map(target_name, dict.fromkeys(sweep.targets)))
             for option, value in sweep:
                 if isinstance(value, Path):
                     setattr(sweep, option, Path(name).parent / value)

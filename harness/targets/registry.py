@@ -1,12 +1,11 @@
 """Finds targets by name."""
 
-from importlib.metadata import entry_points
 from typing import Any
 
 from kyberbench.harness.model.errors import InputError, unknown_name
 from kyberbench.harness.model.figures import is_taken
 from kyberbench.harness.model.names import listed_first
-from kyberbench.harness.model.plugins import load_plugin, only_entry, those_that_load
+from kyberbench.harness.model.plugins import entry_points, load_plugin, only_entry, those_that_load
 from kyberbench.harness.model.points import TARGET_ORDER
 from kyberbench.harness.targets.interface import Target
 
@@ -14,7 +13,7 @@ TARGET_GROUP = "kyberbench.targets"
 
 
 def target_names() -> list[str]:
-    names = entry_points(group=TARGET_GROUP).names
+    names = entry_points(TARGET_GROUP).names
     return sorted(names, key=lambda name: listed_first(name, TARGET_ORDER))
 
 
