@@ -10,8 +10,7 @@ FLOW_CODE = "flow_code"  # Among a record's options, a digest of the code that m
 
 
 class Model(BaseModel):
-    # A command builds only the validators that it uses, and so starts sooner.
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
 class Area(Model):
