@@ -1,4 +1,5 @@
 import csv
+import json
 import os
 import shutil
 from pathlib import Path
@@ -8,6 +9,7 @@ from click.testing import CliRunner
 
 from kyberbench.harness.cli import main
 from kyberbench.harness.designs.core import Core
+from kyberbench.harness.designs.manifest import load_manifest
 from kyberbench.harness.engine.cache import Cache
 from kyberbench.harness.engine.runner import Runner
 from kyberbench.harness.model.points import Workload
@@ -15,6 +17,14 @@ from kyberbench.harness.model.records import Record
 from kyberbench.harness.study import measure
 from kyberbench.harness.study.jobs import Elaborate
 from kyberbench.harness.targets import ecp5, xc7
+
+IDLE_DRIVER = """
+from kyberbench.harness.drivers import MultiplierDriver
+
+class Idle(MultiplierDriver):
+    def ntt(self, a):
+        return a
+"""
 
 
 @pytest.fixture
@@ -113,3 +123,29 @@ def use_simulator(monkeypatch):
         monkeypatch.setenv("KYBERBENCH_SIMULATOR", name)
 
     return use
+
+
+@pytest.fixture
+def driven():
+    """Loads sources as a multiplier with a driver that does nothing. Its top module is `top`."""
+
+    def load(files, head="", table="", sources=None):
+        for name, text in files.items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_text(text)
+        Path("driver.py").write_text(IDLE_DRIVER)
+        listed = json.dumps(sources or list(files))
+        Path("core.toml").write_text(
+            f'format = 1\nname = "core"\nsources = {listed}\n{head}\n'
+            '[multiplier]\nkind = "driver"\n'
+            f'top = "top"\ndriver = "driver.py"\ncommands = ["ntt"]\n{table}'
+        )
+        return load_manifest(Path("core.toml")).multiplier()
+
+    return load
+
+
+@pytest.fixture
+def ghdl():
+    if not shutil.which("ghdl"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("GHDL is not installed")

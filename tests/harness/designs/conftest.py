@@ -1,20 +1,9 @@
-import json
-import os
 import shutil
 from pathlib import Path
 
 import pytest
 
-from kyberbench.harness.designs.manifest import load_manifest
-
 EXAMPLES = Path(__file__).parents[3] / "examples"
-IDLE_DRIVER = """
-from kyberbench.harness.drivers import MultiplierDriver
-
-class Idle(MultiplierDriver):
-    def ntt(self, a):
-        return a
-"""
 
 
 @pytest.fixture
@@ -36,32 +25,6 @@ def example(tmp_path, monkeypatch):
         monkeypatch.chdir(tmp_path / "examples" / name)
 
     return enter
-
-
-@pytest.fixture
-def driven():
-    """Loads sources as a multiplier with a driver that does nothing. Its top module is `top`."""
-
-    def load(files, head="", table="", sources=None):
-        for name, text in files.items():
-            Path(name).parent.mkdir(parents=True, exist_ok=True)
-            Path(name).write_text(text)
-        Path("driver.py").write_text(IDLE_DRIVER)
-        listed = json.dumps(sources or list(files))
-        Path("core.toml").write_text(
-            f'format = 1\nname = "core"\nsources = {listed}\n{head}\n'
-            '[multiplier]\nkind = "driver"\n'
-            f'top = "top"\ndriver = "driver.py"\ncommands = ["ntt"]\n{table}'
-        )
-        return load_manifest(Path("core.toml")).multiplier()
-
-    return load
-
-
-@pytest.fixture
-def ghdl():
-    if not shutil.which("ghdl"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("GHDL is not installed")
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from kyberbench.harness.targets.fpga.netlist import Netlist
 from kyberbench.harness.targets.xc7.cell_models import CELL_MODELS
 from kyberbench.harness.tools.process import Deadline
 from kyberbench.harness.tools.yowasp import run_yosys
-from tests.harness.designs.primitive_references import (
+from tests.harness.hdl.primitive_references import (
     block_ram,
     dsp,
     flip_flop,
