@@ -5,7 +5,7 @@ import re
 import sysconfig
 from pathlib import Path
 
-from kyberbench.harness.targets.fpga.prepare import honour_no_rw_check
+from kyberbench.harness.netlist.passes import honour_no_rw_check
 from kyberbench.harness.tools.process import run_tool
 from kyberbench.harness.tools.yowasp import YOSYS, warm_up
 

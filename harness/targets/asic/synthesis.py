@@ -9,10 +9,10 @@ from kyberbench.harness.hdl.primitives import with_models
 from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.model.files import write_tool_input
 from kyberbench.harness.netlist.built_core import BuiltCore
+from kyberbench.harness.netlist.passes import honour_no_rw_check
 from kyberbench.harness.targets.asic.library import Library
 from kyberbench.harness.targets.asic.sources import GENERIC, LibrarySource
 from kyberbench.harness.targets.fpga.jobs import NETLIST
-from kyberbench.harness.targets.fpga.prepare import honour_no_rw_check
 from kyberbench.harness.tools.job import FinishedJob, Job, tool_failure
 from kyberbench.harness.tools.yowasp import YOSYS, run_yowasp
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from kyberbench.harness.hdl.primitives import with_models
 from kyberbench.harness.model.errors import ToolError, ToolTimeout
 from kyberbench.harness.model.files import write_tool_input
+from kyberbench.harness.netlist.passes import honour_no_rw_check
 from kyberbench.harness.targets.fpga.flow import Flow
 from kyberbench.harness.targets.fpga.netlist import top_module
 from kyberbench.harness.targets.fpga.preadders import (
@@ -17,7 +18,7 @@ from kyberbench.harness.targets.fpga.preadders import (
     sparing_adders,
     stopping_at_preadders,
 )
-from kyberbench.harness.targets.fpga.prepare import honour_no_rw_check, tag_modules
+from kyberbench.harness.targets.fpga.prepare import tag_modules
 from kyberbench.harness.tools.process import log_tail
 from kyberbench.harness.tools.yowasp import YOSYS, run_yowasp
 

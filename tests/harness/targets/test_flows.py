@@ -6,10 +6,10 @@ from amaranth.lib.memory import Memory
 from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.model.implementation import Area
 from kyberbench.harness.netlist.emit import emit
+from kyberbench.harness.netlist.passes import honour_no_rw_check
 from kyberbench.harness.targets.ecp5.flow import FLOW as ECP5
 from kyberbench.harness.targets.ecp5.timing import read_placement
 from kyberbench.harness.targets.fpga.flow import costing
-from kyberbench.harness.targets.fpga.prepare import honour_no_rw_check
 from kyberbench.harness.targets.fpga.wrapper import Ports, wrapper_cost
 from kyberbench.harness.targets.xc7 import FLOW as XC7
 
