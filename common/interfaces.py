@@ -8,7 +8,15 @@ from amaranth.hdl import Signal
 from amaranth.lib import data, enum, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.common.params import COEFF_BITS, ENTROPY_BITS, LEVEL_BITS, WORD_BITS, N, Q, Scheme
+from kyberbench.common.params import (
+    COEFF_BITS,
+    ENTROPY_BITS,
+    PARAMETER_SET_BITS,
+    WORD_BITS,
+    N,
+    Q,
+    Scheme,
+)
 
 __all__ = [
     "Command",
@@ -34,7 +42,7 @@ class Status(enum.Enum, shape=2):
     NO_KEY = 2
 
 
-class LevelStatus(enum.Enum):
+class ParameterSetStatus(enum.Enum):
     """The one further status of a core with the port `level`."""
 
     BAD_LEVEL = 3
@@ -79,13 +87,14 @@ class KemCore(wiring.Component):
     def __init__(self, scheme: Scheme) -> None:
         self.scheme = scheme
         self.activity = Signal(ACTIVITY)
+        has_choice = scheme and scheme.has_several_parameter_sets
         super().__init__(
             {
                 "cmd": In(stream.Signature(Command)),
                 "i": In(stream.Signature(WORD_BITS)),
                 "o": Out(stream.Signature(WORD_BITS)),
                 "status": Out(stream.Signature(Status)),
-                **({"level": In(LEVEL_BITS)} if scheme and scheme.has_levels else {}),
+                **({"level": In(PARAMETER_SET_BITS)} if has_choice else {}),
                 **({"entropy": In(ENTROPY_BITS)} if self.has_entropy else {}),
             }
         )

@@ -38,7 +38,8 @@ class Scheme:
         return (self,)
 
     @property
-    def has_levels(self) -> bool:
+    def has_several_parameter_sets(self) -> bool:
+        """Whether a core for this scheme has the port `level`, to choose among its `members`."""
         return len(self.members) > 1
 
     @property
@@ -77,13 +78,13 @@ class _Member(Scheme):
         return ML_KEM_ANY
 
 
-class _AnyLevel(Scheme):
+class _AnyParameterSet(Scheme):
     @property
     def members(self) -> tuple[Scheme, ...]:
         return tuple(_Member(*astuple(each)) for each in SCHEMES.values() if each.fips)
 
 
 # All three parameter sets of ML-KEM in one core. Its own sizes are those of the largest.
-ML_KEM_ANY: Scheme = _AnyLevel("ml-kem-any", *astuple(SCHEMES["ml-kem-1024"])[1:])
-LEVEL_BITS = 2
-NO_LEVEL = 3  # The value of `level` that chooses no parameter set.
+ML_KEM_ANY: Scheme = _AnyParameterSet("ml-kem-any", *astuple(SCHEMES["ml-kem-1024"])[1:])
+PARAMETER_SET_BITS = 2
+NO_PARAMETER_SET = 3  # The value of `level` that chooses no parameter set.

@@ -96,12 +96,14 @@ class Butterfly2x2Multiplier(InPlaceMultiplier):
         self._feed_twiddles(m, pairs)
         result, result_is_next = self._result(m)
 
-        fetched = control(m, schedule.valid, SOURCE_AT)
+        fetched = delay_control(m, schedule.valid, SOURCE_AT)
         storing = Mux(inverse, transposer.leaving, result_is_next)
         stored, last = schedule.count(m, storing)
         m.d.comb += [
             transposer.i.eq(Mux(inverse, result, source)),
-            transposer.valid.eq(Mux(inverse, control(m, result_is_next, 1), fetched & forward)),
+            transposer.valid.eq(
+                Mux(inverse, delay_control(m, result_is_next, 1), fetched & forward)
+            ),
             slots.result.eq(Mux(inverse, transposer.o, result)),
             slots.store_slots.eq(Mux(storing, target, 0)),
             slots.store_addr.eq(
@@ -114,7 +116,7 @@ class Butterfly2x2Multiplier(InPlaceMultiplier):
     def _source(self, m: Module, fetched: Any) -> Any:
         """Returns the fetched word or, in a product, one pair from each slot: a0, a1, b0, b1."""
         schedule = self._schedule
-        second_pair = control(m, schedule.step[0], Slots.fetch_latency - 1)
+        second_pair = delay_control(m, schedule.step[0], Slots.fetch_latency - 1)
         halves = []
         for half in (0, 1):
             slot = Mux(schedule.pointwise, half, schedule.target)
@@ -132,10 +134,10 @@ class Butterfly2x2Multiplier(InPlaceMultiplier):
         total = (total + Mux(at_least(total, Q), (1 << COEFF_BITS) - Q, 0))[:COEFF_BITS]
 
         # The inverse takes the lower layer first, unless there is none.
-        crossed = schedule.inverse & ~control(m, schedule.bypass, SOURCE_AT - 1)
+        crossed = schedule.inverse & ~delay_control(m, schedule.bypass, SOURCE_AT - 1)
         choice = register(m, Cat(crossed | schedule.pointwise, ~schedule.inverse), name="choice")
         pointwise = Cat(Const(0, COEFF_BITS), pairs[2], difference, pairs[3])
-        operands = select(choice, [source, cross(source), transposed, pointwise])
+        operands = select(choice, [source, swap_middle_lanes(source), transposed, pointwise])
         m.d.comb += [
             square.i.eq(register(m, operands, name="operands")),
             square.factor.eq(register(m, total, name="total")),
@@ -154,7 +156,7 @@ class Butterfly2x2Multiplier(InPlaceMultiplier):
         m.d.comb += lookup.addr.eq(register(m, address, name="twiddle_addr"))
 
         first, second, third = register(m, lookup.data, name="constants")
-        second_pair = pointwise & control(m, step[0], TWIDDLE_LATENCY - 2)
+        second_pair = pointwise & delay_control(m, step[0], TWIDDLE_LATENCY - 2)
         a0, a1, b0, _ = pairs
         w = Cat(
             Mux(pointwise, b0, first),
@@ -169,29 +171,29 @@ class Butterfly2x2Multiplier(InPlaceMultiplier):
         schedule, square = self._schedule, self._square
         column = square.column_latency
         kinds = Cat(schedule.bypass, schedule.valid & ~schedule.bypass)
-        bypasses, continues = control(m, self._ahead(m, kinds, OPERANDS_AT, 1), column)
-        finishes = control(m, continues, column)
+        bypasses, continues = delay_control(m, self._ahead(m, kinds, OPERANDS_AT, 1), column)
+        finishes = delay_control(m, continues, column)
 
         # A word of products is complete in its second step, which overwrites what the first wrote.
         pair = Cat(square.o[0], square.o[2])
         products = Cat(register(m, pair, name="first_pair"), pair)
         choice = Cat(schedule.inverse | bypasses, schedule.pointwise | bypasses)
-        words = [square.o, cross(square.o), products, square.halfway]
+        words = [square.o, swap_middle_lanes(square.o), products, square.halfway]
         result = register(m, select(register(m, choice, name="choice"), words), name="result")
-        return result, control(m, bypasses | finishes, 1)
+        return result, delay_control(m, bypasses | finishes, 1)
 
     def _ahead(self, m: Module, value: Value, times: dict[Operation, int], lead: int) -> Any:
         """Delays the schedule's `value` to `lead` cycles before `times[running operation]`."""
-        taps = {op: control(m, value, at - lead - 1) for op, at in times.items()}
+        taps = {op: delay_control(m, value, at - lead - 1) for op, at in times.items()}
         schedule = self._schedule
         tap = Mux(schedule.pointwise, taps[PWM], Mux(schedule.inverse, taps[INTT], taps[NTT]))
-        return control(m, tap, 1)
+        return delay_control(m, tap, 1)
 
 
-def control(m: Module, value: Any, cycles: int) -> Any:
+def delay_control(m: Module, value: Any, cycles: int) -> Any:
     return delay(m, value, cycles, name="control", reset=True)
 
 
-def cross(word: Any) -> Value:
+def swap_middle_lanes(word: Any) -> Value:
     """Swap lanes 1 and 2, and with them the layers that the columns work on."""
     return Cat(word[0], word[2], word[1], word[3])

@@ -8,10 +8,10 @@ from amaranth.lib import wiring
 from kyberbench.archs.compact.mover import Mover
 from kyberbench.common.interfaces import KemCore
 from kyberbench.common.kem.front_end.layout import Layout
-from kyberbench.common.kem.front_end.resident import CommandLevel
+from kyberbench.common.kem.front_end.resident import CommandParameterSet
 from kyberbench.common.kem.microcoded.arithmetic import Arithmetic
-from kyberbench.common.kem.microcoded.codec import SerialDecoder, SerialEncoder
-from kyberbench.common.kem.microcoded.host import WordJoiner, WordSplitter
+from kyberbench.common.kem.microcoded.codec import NibbleDecoder, NibbleEncoder
+from kyberbench.common.kem.microcoded.host_words import WordJoiner, WordSplitter
 from kyberbench.common.kem.microcoded.instructions import VECTOR, Sink, Source
 from kyberbench.common.kem.microcoded.program import assemble
 from kyberbench.common.kem.microcoded.sequencer import Sequencer
@@ -29,17 +29,17 @@ class CompactKem(KemCore):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         scheme = self.scheme
-        level = CommandLevel(m, scheme, self.cmd, getattr(self, "level", None))
-        m.submodules.sequencer = sequencer = Sequencer(assemble(scheme), level)
+        parameter_set = CommandParameterSet(m, scheme, self.cmd, getattr(self, "level", None))
+        m.submodules.sequencer = sequencer = Sequencer(assemble(scheme), parameter_set)
         m.submodules.splitter = splitter = WordSplitter()
         m.submodules.joiner = joiner = WordJoiner()
         m.submodules.mover = mover = Mover(Layout(scheme))
         m.submodules.sponge = sponge = SlicedSponge()
         etas = {eta for each in scheme.members for eta in (each.eta1, each.eta2)}
-        m.submodules.decoder = decoder = SerialDecoder(etas)
-        m.submodules.encoder = encoder = SerialEncoder()
+        m.submodules.decoder = decoder = NibbleDecoder(etas)
+        m.submodules.encoder = encoder = NibbleEncoder()
         m.submodules.arithmetic = arithmetic = Arithmetic(slots=VECTOR + scheme.k)
-        self.resident_key = level.resident_key(sequencer.resident, mover.store)
+        self.resident_key = parameter_set.resident_key(sequencer.resident, mover.store)
         for source, sink in [
             (wiring.flipped(self.cmd), sequencer.cmd),
             (sequencer.status, wiring.flipped(self.status)),

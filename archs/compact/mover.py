@@ -8,8 +8,8 @@ from amaranth.lib.wiring import In, Out
 
 from kyberbench.common.kem.front_end.layout import Layout
 from kyberbench.common.kem.microcoded.instructions import INSTRUCTION, Sink, Source
-from kyberbench.common.kem.microcoded.mover_parts import count_nibbles, flags
-from kyberbench.common.kem.microcoded.state import LANE_NIBBLES, NIBBLE_BITS
+from kyberbench.common.kem.microcoded.mover_parts import count_nibbles, flags_of_values
+from kyberbench.common.kem.microcoded.state import NIBBLE_BITS, WORD_NIBBLES
 from kyberbench.common.streams.pipeline import one_of, register, wire
 from kyberbench.common.streams.storage import memory
 
@@ -29,7 +29,7 @@ class Mover(wiring.Component):
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self.store = memory(NIBBLE_BITS, layout.words * LANE_NIBBLES, "block")
+        self.store = memory(NIBBLE_BITS, layout.words * WORD_NIBBLES, "block")
         nibbles = stream.Signature(NIBBLE_BITS)
         super().__init__(
             {
@@ -53,7 +53,7 @@ class Mover(wiring.Component):
         instruction = self.instruction
         m.submodules.store = store = self.store
         write, read = store.write_port(), store.read_port()
-        source, sink = flags(m, instruction.source), flags(m, instruction.sink)
+        source, sink = flags_of_values(m, instruction.source), flags_of_values(m, instruction.sink)
         sources = [
             (source[Source.HOST], self.from_host),
             (source[Source.SPONGE], self.from_sponge),

@@ -13,7 +13,7 @@ from typing import Any
 from amaranth.hdl import Module
 from amaranth.lib import wiring
 
-from kyberbench.archs.jpau.main import MainUnit
+from kyberbench.archs.jpau.main_unit import MainUnit
 from kyberbench.archs.jpau.mover import Mover
 from kyberbench.archs.jpau.polynomial_control import PolynomialControl
 from kyberbench.archs.jpau.programs import KEM_CODES, OPERATIONS, firmware

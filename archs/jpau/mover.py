@@ -173,13 +173,15 @@ class Mover(wiring.Component):
             m.d.sync += [source.eq(Mux(compares, asked.y, asked.x)[3:]), target.eq(asked.y[3:])]
         with m.Else():
             m.d.sync += [source.eq(source + reads), target.eq(target + writes)]
-        lane = byte.address[:3]
-        m.d.sync += write.en.eq(Cat(writes | (byte.write & (lane == n)) for n in range(WORD_BYTES)))
+        byte_index = byte.address[:3]
+        m.d.sync += write.en.eq(
+            Cat(writes | (byte.write & (byte_index == n)) for n in range(WORD_BYTES))
+        )
         fetched = register(m, read.data, name="fetched")
         m.d.comb += [
             read.addr.eq(source),
             write.addr.eq(register(m, Mux(self.i.ready, byte.address[3:], target), name="address")),
             write.data.eq(word),
-            byte.fetched.eq(fetched.word_select(lane[-1], REGISTER_BITS)),
+            byte.fetched.eq(fetched.word_select(byte_index[-1], REGISTER_BITS)),
         ]
         return fetched

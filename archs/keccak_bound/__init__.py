@@ -2,7 +2,7 @@
 
 from kyberbench.archs.keccak_bound.kem import KeccakBoundKem
 from kyberbench.archs.keccak_bound.multiplier import KeccakBoundMultiplier
-from kyberbench.archs.keccak_bound.twin import TwinSpongeKem
+from kyberbench.archs.keccak_bound.twin_sponge import TwinSpongeKem
 from kyberbench.common.design import Design
 from kyberbench.common.ip.builds import ip_builds
 

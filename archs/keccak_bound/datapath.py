@@ -10,15 +10,15 @@ from typing import Any
 from amaranth.hdl import Assert, Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 
+from kyberbench.archs.keccak_bound.encoders import Encoders
 from kyberbench.archs.keccak_bound.layout import KeccakBoundLayout
 from kyberbench.archs.keccak_bound.multiplier import swap_middle
 from kyberbench.archs.keccak_bound.ntt_writeback import NttWriteback
 from kyberbench.archs.keccak_bound.operands import Operands
 from kyberbench.archs.keccak_bound.optimisations import Optimisations
 from kyberbench.archs.keccak_bound.products import Products, matrix_slots
-from kyberbench.archs.keccak_bound.results import Encoders
 from kyberbench.archs.keccak_bound.sampler import Sampler
-from kyberbench.archs.keccak_bound.segments import LANES_BITS, Lockstep, split
+from kyberbench.archs.keccak_bound.segments import SEGMENT_WORD_BITS, Lockstep, split
 from kyberbench.common.interfaces import Command
 from kyberbench.common.kem.control.sequencer import TOKEN_CYCLES
 from kyberbench.common.kem.front_end.core import FrontEnd
@@ -124,9 +124,9 @@ class Datapath:
 
         forward, row = operands.forward, products.o
         entering = swap_middle(Mux(forward.valid, forward.payload, row.payload))
-        results = swap_middle(pipeline.o.payload.as_value().word_select(n, LANES_BITS))
+        results = swap_middle(pipeline.o.payload.as_value().word_select(n, SEGMENT_WORD_BITS))
         m.d.comb += [
-            pipeline.i.payload.a.as_value().word_select(n, LANES_BITS).eq(entering),
+            pipeline.i.payload.a.as_value().word_select(n, SEGMENT_WORD_BITS).eq(entering),
             writeback.i.eq(results),
             encoders.inverted.eq(results),
             encoders.width.eq(operands.width),

@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from kyberbench.archs.keccak_bound.products import VECTOR_SLOTS, Products, polynomial_port
 from kyberbench.archs.keccak_bound.segments import LANES, WHOLE, Segment
 from kyberbench.common.interfaces import coefficients
-from kyberbench.common.kem.control.passes import count
+from kyberbench.common.kem.control.counters import count_to
 from kyberbench.common.kem.control.sequencer import TOKEN_CYCLES, step_signature
 from kyberbench.common.streams.pipeline import delay, register
 
@@ -52,14 +52,14 @@ class NttWriteback(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         begins = self.announced & ~delay(m, self.announced, 1, reset=True)
-        finishes = begins if self.finishes_early else count(m, self.words, self.announced)[1]
+        finishes = begins if self.finishes_early else count_to(m, self.words, self.announced)[1]
         m.d.comb += self.control.finish.eq(finishes)
         m.d.sync += Assert(self.control.active | ~begins, "an NTT's result has a step to write it")
 
         notice = self.notice_cycles
         step = delay(m, register(m, self.control.step, enable=begins), notice, name="step")
         writes = delay(m, self.announced, notice + 1, name="writes", reset=True)
-        index, _ = count(m, self.words, writes)
+        index, _ = count_to(m, self.words, writes)
         word = register(m, self.i, name="word")
         for target, chosen in ((self.vector, ~step.to_sums), (self.sums, step.to_sums)):
             m.d.comb += [

@@ -20,7 +20,7 @@ from kyberbench.common.codec.compress import decompressed
 from kyberbench.common.codec.decoder import Decoder, FieldKind, Format, noise
 from kyberbench.common.codec.packing import Unpacker
 from kyberbench.common.interfaces import coefficients
-from kyberbench.common.kem.control.passes import count_words
+from kyberbench.common.kem.control.counters import count_words
 from kyberbench.common.kem.control.sequencer import step_signature
 from kyberbench.common.kem.front_end.layout import Layout, Region, encoded_widths
 from kyberbench.common.kem.front_end.store import write_signature

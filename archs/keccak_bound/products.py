@@ -9,11 +9,11 @@ from amaranth.utils import exact_log2
 
 from kyberbench.archs.keccak_bound.memories import READ_LATENCY, fetch, fetch_from_banks, port, ram
 from kyberbench.archs.keccak_bound.multiplier import pointwise
-from kyberbench.archs.keccak_bound.segments import LANES, LANES_BITS, WHOLE, WORDS, Segment
+from kyberbench.archs.keccak_bound.segments import LANES, SEGMENT_WORD_BITS, WHOLE, WORDS, Segment
 from kyberbench.common.arith.basecase import Product
 from kyberbench.common.arith.modular import reduce_once, sub_mod
 from kyberbench.common.interfaces import coefficients
-from kyberbench.common.kem.control.passes import count
+from kyberbench.common.kem.control.counters import count_to
 from kyberbench.common.kem.control.sequencer import step_signature
 from kyberbench.common.kem.front_end import store
 from kyberbench.common.kem.front_end.layout import Layout
@@ -32,7 +32,7 @@ def matrix_slots(segments: int) -> int:
 
 
 def polynomial_port(slots: int, segment: Segment = WHOLE) -> wiring.Signature:
-    return port(slots * segment.words, LANES_BITS)
+    return port(slots * segment.words, SEGMENT_WORD_BITS)
 
 
 class Products(wiring.Component):
@@ -135,7 +135,7 @@ class Products(wiring.Component):
         control, words = self.control, self.segment.words
         step, finishes, overruns = register(m, control.step, name="step"), Signal(), Signal()
         active = control.active | overruns
-        index, _ = count(m, words, active)
+        index, _ = count_to(m, words, active)
         m.d.sync += [
             finishes.eq(index == Mux(step.rests, words - 2, words - 3)),
             overruns.eq(finishes & ~step.rests),
@@ -168,6 +168,9 @@ class Products(wiring.Component):
 
         # Each word of coefficients starts 16 bits further down than the one before.
         window = Cat(register(m, self.store.data, name="previous"), self.store.data)
-        words = [window[at:][:LANES_BITS] for at in range(WORD_BITS, 0, LANES_BITS - WORD_BITS)]
+        words = [
+            window[at:][:SEGMENT_WORD_BITS]
+            for at in range(WORD_BITS, 0, SEGMENT_WORD_BITS - WORD_BITS)
+        ]
         phase = delay(m, index[:2], 1 + store.READ_LATENCY, name="phase")
         return list(coefficients(LANES)(register(m, select(phase, words), name="key")))

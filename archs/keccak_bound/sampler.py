@@ -11,7 +11,7 @@ from kyberbench.archs.keccak_bound.operands import OPERAND_WORDS
 from kyberbench.archs.keccak_bound.products import polynomial_port
 from kyberbench.archs.keccak_bound.segments import WORDS
 from kyberbench.common.kem.control.sequencer import step_signature
-from kyberbench.common.kem.front_end.word_counter import count_words, span_layout
+from kyberbench.common.kem.front_end.word_counter import count_addresses, span_layout
 from kyberbench.common.params import WORD_BITS
 from kyberbench.common.streams.pipeline import delay, register
 
@@ -54,7 +54,7 @@ class Sampler(wiring.Component):
         step, active = self.control.step, self.control.active
 
         copies = active & ~step.uniform
-        address, is_last = count_words(m, self.control, copies & self.i.valid)
+        address, is_last = count_addresses(m, self.control, copies & self.i.valid)
         m.d.sync += self.noise.en.eq(copies & self.i.valid)
         m.d.comb += [
             self.noise.addr.eq(register(m, address, name="address")),

@@ -10,7 +10,7 @@ from amaranth.lib import wiring
 from kyberbench.common.params import COEFF_BITS, N
 
 LANES = 4
-LANES_BITS = LANES * COEFF_BITS
+SEGMENT_WORD_BITS = LANES * COEFF_BITS
 WORDS = N // LANES
 
 

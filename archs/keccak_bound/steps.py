@@ -9,6 +9,7 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from kyberbench.archs.keccak_bound.datapath import SAMPLERS
+from kyberbench.archs.keccak_bound.encoders import compressed_widths
 from kyberbench.archs.keccak_bound.layout import KeccakBoundLayout
 from kyberbench.archs.keccak_bound.operands import (
     OPERAND_WORDS,
@@ -18,7 +19,6 @@ from kyberbench.archs.keccak_bound.operands import (
     operand_formats,
 )
 from kyberbench.archs.keccak_bound.products import matrix_slots
-from kyberbench.archs.keccak_bound.results import compressed_widths
 from kyberbench.archs.keccak_bound.segments import split
 from kyberbench.common.codec.decoder import Format
 from kyberbench.common.interfaces import Command

@@ -37,8 +37,8 @@ PATHS = LANES // 2
 COMMUTATORS = LAYERS - 1
 _CONSTANT_CYCLES = 1 + CONSTANT_LATENCY
 
-# One coefficient for each path of each segment.
-Lane = list[Any]
+# The butterflies' upper or lower operands: one coefficient for each path of each segment.
+OperandGroup = list[Any]
 
 
 class SwitchedTransform(Transform):
@@ -113,7 +113,7 @@ class SwitchedTransform(Transform):
     def _lengths(self, stage: int) -> list[int]:
         return [1 if self._is_spatial(bit) else 1 << bit for bit in self._bits(stage)]
 
-    def _enter(self, m: Module) -> tuple[Lane, Lane]:
+    def _enter(self, m: Module) -> tuple[OperandGroup, OperandGroup]:
         """The first adders' operands. The NTT multiplies the lower ones by its first twiddle."""
         word, inverse, w = list(self.i.payload.a), self.i.payload.inverse, twiddle(LAYERS, 0)
         inverts = self.i.valid & self.i.ready & inverse
@@ -121,7 +121,7 @@ class SwitchedTransform(Transform):
         lower = [Mux(inverts, x, _times(m, x, w, as_sum=True)) for x in word[1::2]]
         return _registered(m, upper, "u"), _registered(m, lower, "v")
 
-    def _leave(self, m: Module, upper: Lane, lower: Lane, inverse: Any) -> Any:
+    def _leave(self, m: Module, upper: OperandGroup, lower: OperandGroup, inverse: Any) -> Any:
         """The result. The inverse multiplies by its last twiddle, and divides by 128."""
         scale = pow(2, -LAYERS, Q)
         constants = scale, scale * inverse_twiddle(LAYERS, 0)
@@ -133,8 +133,14 @@ class SwitchedTransform(Transform):
         return register(m, word, name="result")
 
     def _commute(
-        self, m: Module, stage: int, upper: Lane, lower: Lane, cursor: Cursor, inverse: Any
-    ) -> tuple[Lane, Lane]:
+        self,
+        m: Module,
+        stage: int,
+        upper: OperandGroup,
+        lower: OperandGroup,
+        cursor: Cursor,
+        inverse: Any,
+    ) -> tuple[OperandGroup, OperandGroup]:
         """A commutator and its multipliers. `cursor` counts the words after the first delay."""
         bits = self._bits(stage)
         ntt_crosses, inverse_crosses = (
@@ -181,11 +187,11 @@ def _times(m: Module, x: Any, constant: int, *, as_sum: bool = False) -> Any:
     return times_constant(m, register(m, x, name="x"), constant, as_sum=as_sum)
 
 
-def _registered(m: Module, lane: Lane, name: str) -> Lane:
-    return [register(m, x, name=name) for x in lane]
+def _registered(m: Module, operands: OperandGroup, name: str) -> OperandGroup:
+    return [register(m, x, name=name) for x in operands]
 
 
-def _add(m: Module, upper: Lane, lower: Lane) -> tuple[Lane, Lane]:
+def _add(m: Module, upper: OperandGroup, lower: OperandGroup) -> tuple[OperandGroup, OperandGroup]:
     """The sums and differences modulo q, a cycle later. They are corrected after the register."""
     totals, differences = [], []
     for u, v in zip(upper, lower, strict=True):
@@ -196,15 +202,19 @@ def _add(m: Module, upper: Lane, lower: Lane) -> tuple[Lane, Lane]:
     return [wire(m, x[:COEFF_BITS]) for x in totals], [wire(m, x[:COEFF_BITS]) for x in differences]
 
 
-def _choose(condition: Any, chosen: Lane, otherwise: Lane) -> Lane:
+def _choose(condition: Any, chosen: OperandGroup, otherwise: OperandGroup) -> OperandGroup:
     return [Mux(condition, a, b) for a, b in zip(chosen, otherwise, strict=True)]
 
 
-def _switch(upper: Lane, lower: Lane, crosses: Any) -> tuple[Lane, Lane]:
+def _switch(
+    upper: OperandGroup, lower: OperandGroup, crosses: Any
+) -> tuple[OperandGroup, OperandGroup]:
     return _choose(crosses, lower, upper), _choose(crosses, upper, lower)
 
 
-def _cross_segments(upper: Lane, lower: Lane, crosses: Any) -> tuple[Lane, Lane]:
+def _cross_segments(
+    upper: OperandGroup, lower: OperandGroup, crosses: Any
+) -> tuple[OperandGroup, OperandGroup]:
     """Swaps the first segment's lower values with the second's upper ones."""
     second_upper, first_lower = _switch(upper[PATHS:], lower[:PATHS], crosses)
     return upper[:PATHS] + second_upper, first_lower + lower[PATHS:]

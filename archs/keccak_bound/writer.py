@@ -4,8 +4,8 @@ from typing import Any
 
 from amaranth.hdl import Const, Module, Mux, Signal
 
+from kyberbench.archs.keccak_bound.encoders import compressed_widths
 from kyberbench.archs.keccak_bound.operands import half_words
-from kyberbench.archs.keccak_bound.results import compressed_widths
 from kyberbench.common.kem.front_end.algorithms import G, H, J
 from kyberbench.common.kem.front_end.core import FrontEnd
 from kyberbench.common.kem.front_end.layout import Layout

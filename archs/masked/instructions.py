@@ -5,7 +5,7 @@ A secret is held as two shares, one in each datapath. A public value is held in 
 
 from amaranth.lib import data, enum
 
-from kyberbench.common.kem.microcoded import instructions as serial
+from kyberbench.common.kem.microcoded import instructions as microcoded
 
 
 class Unit(enum.Enum, shape=3):
@@ -22,5 +22,5 @@ class Unit(enum.Enum, shape=3):
 # The mover does these in order. `drops_copy` makes a public value x into the shares x and 0,
 # `refreshes` adds the same random bits to both shares, and `joins` gives both their sum.
 INSTRUCTION = data.StructLayout(
-    {**serial.INSTRUCTION.members, "drops_copy": 1, "refreshes": 1, "joins": 1, "unit": Unit}
+    {**microcoded.INSTRUCTION.members, "drops_copy": 1, "refreshes": 1, "joins": 1, "unit": Unit}
 )

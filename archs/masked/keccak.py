@@ -5,42 +5,44 @@ from typing import Any
 from amaranth.hdl import Cat, Module, Mux, Signal
 from amaranth.lib import data
 
-from kyberbench.common.keccak.permutation import LANES
+from kyberbench.common.keccak.permutation import STATE_WORDS
 from kyberbench.common.kem.microcoded.sponge import SlicedSponge
 from kyberbench.common.kem.microcoded.state import NIBBLE_BITS, Action, SlicedState
 from kyberbench.common.masking.shares import SHARES, and_share
 
-SLICES = data.ArrayLayout(NIBBLE_BITS, LANES)
+SLICES = data.ArrayLayout(NIBBLE_BITS, STATE_WORDS)
 ROW = 5
 
 
 def chi_share(
-    m: Module, share: int, lanes: Any, fresh: Any, addends: list[Any], is_round: Any = 1
+    m: Module, share: int, state_words: Any, fresh: Any, addends: list[Any], is_round: Any = 1
 ) -> list[Any]:
     """One share of `addends`, plus what chi adds if it `is_round`, a cycle later.
 
-    `lanes` has whole planes of both shares.
+    `state_words` has whole planes of both shares.
     """
     results = []
     for n, addend in enumerate(addends):
         second, third = (n - n % ROW + (n + ahead) % ROW for ahead in (1, 2))
         # Inverting one share inverts the secret.
-        negated = lanes[share][second] if share else ~lanes[share][second]
-        other = [each[third] for each in lanes]
-        gated = Mux(is_round, negated, 0)
-        results.append(and_share(m, share, gated, other, fresh[n], name=f"chi{n}", addend=addend))
+        negated = state_words[share][second] if share else ~state_words[share][second]
+        other = [each[third] for each in state_words]
+        in_round = Mux(is_round, negated, 0)
+        results.append(
+            and_share(m, share, in_round, other, fresh[n], name=f"chi{n}", addend=addend)
+        )
     return results
 
 
 class StateShare(SlicedState):
-    """One share of the state. `lanes` has what both shares read, after rho and pi.
+    """One share of the state. `state_words` has what both shares read, after rho and pi.
 
     Every pass adds the same `fresh` bits to both shares. So a cleared state is random in each, and
     every bit has a mask of its own before the first round. `draws` marks each use of `fresh`.
     """
 
-    def __init__(self, share: int, lanes: list[Any], fresh: Any) -> None:
-        self._share, self._lanes, self._fresh = share, lanes, fresh
+    def __init__(self, share: int, state_words: list[Any], fresh: Any) -> None:
+        self._share, self._state_words, self._fresh = share, state_words, fresh
         self.draws = Signal()
         super().__init__()
 
@@ -49,7 +51,7 @@ class StateShare(SlicedState):
         clears = self._does(m, 2, Action.CLEAR)
         passes = Action.CLEAR, Action.THETA, Action.ROUND, Action.LAST_ROUND
         m.d.comb += [
-            self._lanes[self._share].eq(Cat(moved)),
+            self._state_words[self._share].eq(Cat(moved)),
             self.draws.eq(self._does(m, 2, *passes)),
         ]
         if self._share == 0:
@@ -59,13 +61,13 @@ class StateShare(SlicedState):
             for changed, plain in zip(moved, read, strict=True)
         ]
         fresh = [Mux(self.draws, each, 0) for each in self._fresh]
-        return chi_share(m, self._share, self._lanes, fresh, addends, is_round)
+        return chi_share(m, self._share, self._state_words, fresh, addends, is_round)
 
 
 def masked_sponges(m: Module, fresh: Any, draws: Any) -> list[SlicedSponge]:
     """Adds the sponges to `m`. They stay in step if they are driven alike."""
-    lanes = [Signal(SLICES, name=f"lanes{n}") for n in SHARES]
-    states = [StateShare(n, lanes, data.View(SLICES, fresh)) for n in SHARES]
+    state_words = [Signal(SLICES, name=f"lanes{n}") for n in SHARES]
+    states = [StateShare(n, state_words, data.View(SLICES, fresh)) for n in SHARES]
     sponges = [SlicedSponge(state, pads=n == 0) for n, state in enumerate(states)]
     for n, sponge in enumerate(sponges):
         m.submodules[f"sponge{n}"] = sponge

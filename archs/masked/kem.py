@@ -17,12 +17,12 @@ from kyberbench.archs.masked.program import MaskedProgram
 from kyberbench.archs.masked.randomness import Randomness
 from kyberbench.common.interfaces import Command, KemCore
 from kyberbench.common.kem.front_end.layout import Layout, encoded_widths
-from kyberbench.common.kem.front_end.resident import CommandLevel
+from kyberbench.common.kem.front_end.resident import CommandParameterSet
 from kyberbench.common.kem.microcoded.arithmetic import Arithmetic
-from kyberbench.common.kem.microcoded.codec import SerialDecoder, SerialEncoder
-from kyberbench.common.kem.microcoded.host import WordJoiner, WordSplitter
+from kyberbench.common.kem.microcoded.codec import NibbleDecoder, NibbleEncoder
+from kyberbench.common.kem.microcoded.host_words import WordJoiner, WordSplitter
 from kyberbench.common.kem.microcoded.instructions import VECTOR, Sink, Source
-from kyberbench.common.kem.microcoded.mover_parts import flags
+from kyberbench.common.kem.microcoded.mover_parts import flags_of_values
 from kyberbench.common.kem.microcoded.program import assemble
 from kyberbench.common.kem.microcoded.sequencer import Sequencer
 from kyberbench.common.masking.shares import PUBLIC, SHARES, share_register
@@ -43,8 +43,8 @@ class MaskedKem(KemCore):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        level = CommandLevel(m, self.scheme, self.cmd, None)
-        m.submodules.sequencer = sequencer = Sequencer(self.program, level, self.step)
+        parameter_set = CommandParameterSet(m, self.scheme, self.cmd, None)
+        m.submodules.sequencer = sequencer = Sequencer(self.program, parameter_set, self.step)
         m.submodules.randomness = randomness = Randomness()
         m.submodules.splitter = splitter = WordSplitter()
         m.submodules.joiner = joiner = WordJoiner(forgets=True)
@@ -60,7 +60,7 @@ class MaskedKem(KemCore):
             wiring.connect(m, source, sink)
         connect_blanked(m, joiner.o, self.o)
 
-        instruction, unit = sequencer.instruction, flags(m, sequencer.instruction.unit)
+        instruction, unit = sequencer.instruction, flags_of_values(m, sequencer.instruction.unit)
         begins = self.cmd.valid & self.cmd.ready
         # The first instruction of each command only moves, and it waits for the ciphers.
         run = sequencer.moves & randomness.ready
@@ -125,9 +125,9 @@ class MaskedKem(KemCore):
         m.submodules.noise = noise = NoiseSampler()
         m.submodules.key = key = SharedKey(scheme.k)
         m.submodules.compressor = compressor = Compressor(set(encoded_widths(scheme)))
-        decoders = _pair(m, "decoder", [SerialDecoder(etas=set()) for _ in SHARES])
+        decoders = _pair(m, "decoder", [NibbleDecoder(etas=set()) for _ in SHARES])
         arithmetics = _pair(m, "arithmetic", [Arithmetic(VECTOR + scheme.k) for _ in SHARES])
-        encoders = _pair(m, "encoder", [SerialEncoder() for _ in SHARES])
+        encoders = _pair(m, "encoder", [NibbleEncoder() for _ in SHARES])
 
         nibbles, takes = mover.to_arithmetic, arithmetics[0].fields.ready
         decodes, samples = unit[Unit.DECODERS] | unit[Unit.KEY_LOADER], unit[Unit.NOISE_SAMPLER]

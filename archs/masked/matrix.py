@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from kyberbench.common.keccak.functions import Function
 from kyberbench.common.kem.microcoded import operations
-from kyberbench.common.kem.microcoded.codec import SerialDecoder
+from kyberbench.common.kem.microcoded.codec import NibbleDecoder
 from kyberbench.common.kem.microcoded.sponge import SlicedSponge
 from kyberbench.common.kem.microcoded.state import NIBBLE_BITS
 from kyberbench.common.params import COEFF_BITS, SEED_BYTES, N
@@ -44,7 +44,7 @@ class Matrix(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.sponge = sponge = SlicedSponge()
-        m.submodules.decoder = decoder = SerialDecoder(etas=set())
+        m.submodules.decoder = decoder = NibbleDecoder(etas=set())
         depth = N * min(self.k**2, _BUFFERED_ENTRIES)
         m.submodules.entries = entries = Fifo(COEFF_BITS, depth, in_flight=0, style="block")
         m.submodules.rho = rho = memory(NIBBLE_BITS, SEED_NIBBLES, "distributed")

@@ -9,8 +9,8 @@ from amaranth.lib.wiring import In, Out
 from kyberbench.archs.masked.instructions import INSTRUCTION
 from kyberbench.common.kem.front_end.layout import Layout
 from kyberbench.common.kem.microcoded.instructions import Sink, Source
-from kyberbench.common.kem.microcoded.mover_parts import count_nibbles, flags
-from kyberbench.common.kem.microcoded.state import LANE_NIBBLES, NIBBLE_BITS
+from kyberbench.common.kem.microcoded.mover_parts import count_nibbles, flags_of_values
+from kyberbench.common.kem.microcoded.state import NIBBLE_BITS, WORD_NIBBLES
 from kyberbench.common.masking.shares import PUBLIC, SHARES, reveal, share_register
 from kyberbench.common.masking.verdict import Verdict
 from kyberbench.common.streams.pipeline import one_of, register, wire
@@ -55,10 +55,10 @@ class SharedMover(wiring.Component):
         m = Module()
         instruction, at = self.instruction, self.layout
         m.submodules.verdict = verdict = self.verdict
-        stores = [memory(NIBBLE_BITS, at.words * LANE_NIBBLES, "block") for _ in SHARES]
+        stores = [memory(NIBBLE_BITS, at.words * WORD_NIBBLES, "block") for _ in SHARES]
         m.submodules.store0, m.submodules.store1 = stores
         writes, reads = [s.write_port() for s in stores], [s.read_port() for s in stores]
-        source, sink = flags(m, instruction.source), flags(m, instruction.sink)
+        source, sink = flags_of_values(m, instruction.source), flags_of_values(m, instruction.sink)
         sources = [
             (source[Source.HOST], self.from_host),
             (source[Source.SPONGE], self.from_sponge),
@@ -84,7 +84,7 @@ class SharedMover(wiring.Component):
             len(reads[0].addr),
             sink[Sink.ARITHMETIC],
         )
-        to_rejection = (at.key.base ^ at.rejection.base) * LANE_NIBBLES
+        to_rejection = (at.key.base ^ at.rejection.base) * WORD_NIBBLES
         is_blocked = one_of((chosen, ~port.ready) for chosen, port in sinks)
         is_starved = one_of((chosen, ~port.valid) for chosen, port in sources)
         advances = wire(m, ~(is_offered & is_blocked), name="advances")
@@ -107,7 +107,7 @@ class SharedMover(wiring.Component):
         write_address = Signal.like(address)
         writes_nibble = Mux(chooses, verdict.chosen.valid, is_offered & sink[Sink.STORE])
         m.d.sync += write_address.eq(
-            Mux(self.run, write_address + writes_nibble, instruction.address * LANE_NIBBLES)
+            Mux(self.run, write_address + writes_nibble, instruction.address * WORD_NIBBLES)
         )
         for n, write in enumerate(writes):
             m.d.comb += [

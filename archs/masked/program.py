@@ -8,10 +8,10 @@ from kyberbench.common.interfaces import Command
 from kyberbench.common.kem.front_end.layout import Region
 from kyberbench.common.kem.microcoded import operations
 from kyberbench.common.kem.microcoded.instructions import EVEN, VECTOR, Sink, Source
-from kyberbench.common.kem.microcoded.program import Instruction, SerialProgram
+from kyberbench.common.kem.microcoded.program import Instruction, MicrocodedProgram
 
 
-class MaskedProgram(SerialProgram):
+class MaskedProgram(MicrocodedProgram):
     instruction_layout = INSTRUCTION
     compresses = False
 

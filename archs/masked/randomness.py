@@ -7,7 +7,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from kyberbench.archs.masked.compressor import FRACTION_BITS
-from kyberbench.common.keccak.permutation import LANES
+from kyberbench.common.keccak.permutation import STATE_WORDS
 from kyberbench.common.kem.microcoded.state import NIBBLE_BITS
 from kyberbench.common.masking.trivium import SEED_WORDS, Trivium
 from kyberbench.common.params import COEFF_BITS, ENTROPY_BITS, Q
@@ -42,7 +42,7 @@ class Randomness(wiring.Component):
     reseed: In(1)
     ready: Out(1)
     sponge_draws: In(1)
-    for_sponge: Out(LANES * NIBBLE_BITS)
+    for_sponge: Out(STATE_WORDS * NIBBLE_BITS)
     draws: In(1)
     fresh: Out(FRESH)
     uniform: Out(COEFF_BITS)

@@ -7,7 +7,7 @@ from typing import Any
 from amaranth.hdl import Cat, Const, Elaboratable, Module, Mux, Signal, Value
 from amaranth.lib import data
 
-from kyberbench.archs.scalable.core import Core
+from kyberbench.archs.scalable.butterfly_core import ButterflyCore
 from kyberbench.archs.scalable.fanout import copies
 from kyberbench.archs.scalable.geometry import Geometry
 from kyberbench.archs.scalable.schedule import Schedule
@@ -44,7 +44,7 @@ class Stage(Elaboratable):
         m = Module()
         m.submodules.schedule = schedule = self.schedule
         geometry, width = self.geometry, self.geometry.width
-        cores = [Core(pipelined=geometry.latency > 2) for _ in range(geometry.cores)]
+        cores = [ButterflyCore(pipelined=geometry.latency > 2) for _ in range(geometry.cores)]
         spare = geometry.latency - 1 - cores[0].latency
         before = min(spare, 1)
 

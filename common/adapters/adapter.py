@@ -14,7 +14,7 @@ NTT, INTT, PWM = Operation
 
 
 @dataclass(frozen=True)
-class Job:
+class RunningOperation:
     """The operation in hand, from the cycle after `start`. A subclass drives the last four."""
 
     op: Any
@@ -52,7 +52,7 @@ class Adapter(InPlaceMultiplier):
         slots = m.submodules.slot0, m.submodules.slot1 = Slot(self._cuts), Slot(self._cuts)
         op = register(m, self.op, name="job_op", enable=self.start)
         longest = max(len(cut.words) for cut in self._sources)
-        job = Job(
+        running = RunningOperation(
             op=op,
             slot=register(m, self.slot & (self.op != PWM), name="job_slot", enable=self.start),
             operands=[slot.read_data.as_value() for slot in slots],
@@ -62,18 +62,18 @@ class Adapter(InPlaceMultiplier):
             result_valid=Signal(name="result_valid"),
             result=Signal(slots[0].write_data.shape().size, name="result"),
         )
-        self._drive(m, job)
+        self._drive(m, running)
 
         busy, store_index = Signal(), Signal(range(longest))
-        stores = busy & job.result_valid
+        stores = busy & running.result_valid
         stored = Signal()
         m.d.sync += stored.eq(0)
-        m.d.comb += self.done.eq(self._end(m, job, stored))
+        m.d.comb += self.done.eq(self._end(m, running, stored))
         with m.If(self.start):
             m.d.sync += [busy.eq(1), store_index.eq(0)]
         with m.Elif(stores):
             m.d.sync += store_index.eq(store_index + 1)
-            with m.If(store_index == job.last_index):
+            with m.If(store_index == running.last_index):
                 m.d.sync += [busy.eq(0), stored.eq(1)]
 
         source_cut, result_cut = (
@@ -81,15 +81,15 @@ class Adapter(InPlaceMultiplier):
             for cuts in (self._sources, self._results)
         )
         for number, slot in enumerate(slots):
-            with m.If(busy & ((job.slot == number) | (op == PWM))):
+            with m.If(busy & ((running.slot == number) | (op == PWM))):
                 m.d.comb += [
-                    slot.advance.eq(job.advance),
+                    slot.advance.eq(running.advance),
                     slot.read_place.cut.eq(source_cut),
-                    slot.read_place.index.eq(job.fetch_index),
-                    slot.write_en.eq(stores & (job.slot == number)),
+                    slot.read_place.index.eq(running.fetch_index),
+                    slot.write_en.eq(stores & (running.slot == number)),
                     slot.write_place.cut.eq(result_cut),
                     slot.write_place.index.eq(store_index),
-                    slot.write_data.eq(job.result),
+                    slot.write_data.eq(running.result),
                 ]
             with m.Else():
                 m.d.comb += [
@@ -100,13 +100,13 @@ class Adapter(InPlaceMultiplier):
                     slot.write_data.eq(self.load_data.as_value()),
                 ]
         read_slot = delay(m, self.read_slot, READ_LATENCY, name="read_slot")
-        m.d.comb += self.read_data.eq(Mux(read_slot, job.operands[1], job.operands[0]))
+        m.d.comb += self.read_data.eq(Mux(read_slot, running.operands[1], running.operands[0]))
         return m
 
-    def _end(self, m: Module, job: Job, stored: Any) -> Any:
+    def _end(self, m: Module, running: RunningOperation, stored: Any) -> Any:
         """`done`, from the pulse that follows the result's last word."""
         return stored
 
-    def _drive(self, m: Module, job: Job) -> None:
+    def _drive(self, m: Module, running: RunningOperation) -> None:
         """Feeds the operands to the multiplier, and gives the words of its result in turn."""
         raise NotImplementedError

@@ -2,7 +2,7 @@
 
 from amaranth.hdl import Module, Signal
 
-from kyberbench.common.adapters.adapter import PWM, Adapter, Job
+from kyberbench.common.adapters.adapter import PWM, Adapter, RunningOperation
 from kyberbench.common.adapters.slot import READ_LATENCY
 from kyberbench.common.interfaces import InPlaceMultiplier, Operation
 from kyberbench.common.streams.pipeline import delay, select
@@ -24,10 +24,10 @@ class InPlaceAdapter(Adapter):
             op: inner.expected_cycles.get(op, 0) + copying_cycles(inner, op) for op in Operation
         }
 
-    def _drive(self, m: Module, job: Job) -> None:
+    def _drive(self, m: Module, running: RunningOperation) -> None:
         m.submodules.inner = inner = self._inner
-        index, second, fetches, fetched = job.fetch_index, Signal(), Signal(), Signal()
-        is_last = index == job.last_index
+        index, second, fetches, fetched = running.fetch_index, Signal(), Signal(), Signal()
+        is_last = index == running.last_index
         with m.If(fetches | inner.read_en):
             m.d.sync += index.eq(index + 1)
         with m.FSM():
@@ -36,7 +36,7 @@ class InPlaceAdapter(Adapter):
                 m.next = "copy in"
             with m.State("copy in"):
                 m.d.comb += fetches.eq(1)
-                with m.If(is_last & (job.op == PWM) & ~second):
+                with m.If(is_last & (running.op == PWM) & ~second):
                     m.d.sync += second.eq(1)
                 with m.Elif(is_last):
                     m.d.comb += fetched.eq(1)
@@ -51,10 +51,10 @@ class InPlaceAdapter(Adapter):
             inner.load_en.eq(delay(m, fetches, READ_LATENCY, reset=True)),
             inner.load_slot.eq(delay(m, second, READ_LATENCY)),
             inner.load_addr.eq(delay(m, index, READ_LATENCY)),
-            inner.load_data.eq(select(job.slot | inner.load_slot, job.operands)),
+            inner.load_data.eq(select(running.slot | inner.load_slot, running.operands)),
             inner.start.eq(delay(m, fetched, READ_LATENCY + 1, reset=True)),
-            inner.op.eq(job.op),
+            inner.op.eq(running.op),
             inner.read_addr.eq(index),
-            job.result_valid.eq(delay(m, inner.read_en, inner.read_latency, reset=True)),
-            job.result.eq(inner.read_data),
+            running.result_valid.eq(delay(m, inner.read_en, inner.read_latency, reset=True)),
+            running.result.eq(inner.read_data),
         ]

@@ -4,7 +4,7 @@ from typing import Any
 
 from amaranth.hdl import Module, Mux, Signal
 
-from kyberbench.common.adapters.adapter import INTT, NTT, PWM, Adapter, Job
+from kyberbench.common.adapters.adapter import INTT, NTT, PWM, Adapter, RunningOperation
 from kyberbench.common.adapters.slot import READ_LATENCY
 from kyberbench.common.interfaces import StreamingMultiplier
 from kyberbench.common.streams.pipeline import select
@@ -27,37 +27,39 @@ class StreamingAdapter(Adapter):
         transform = 2 * inner.convention.words
         self.expected_cycles = {NTT: transform, INTT: transform, PWM: inner.pointwise.words}
 
-    def _end(self, m: Module, job: Job, stored: Any) -> Any:
+    def _end(self, m: Module, running: RunningOperation, stored: Any) -> Any:
         unspent, waits = Signal(range(GRACE + 1)), Signal()
         is_due = stored | waits
         m.d.sync += waits.eq(is_due & (unspent != 0))
         with m.If(self.start):
             m.d.sync += unspent.eq(GRACE)
-        with m.Elif((is_due | ~job.advance) & (unspent != 0)):
+        with m.Elif((is_due | ~running.advance) & (unspent != 0)):
             m.d.sync += unspent.eq(unspent - 1)
         return is_due & (unspent == 0)
 
-    def _drive(self, m: Module, job: Job) -> None:
+    def _drive(self, m: Module, running: RunningOperation) -> None:
         m.submodules.inner = inner = self._inner
-        transform, pointwise, is_pwm = inner.transform_i, inner.pointwise_i, job.op == PWM
+        transform, pointwise, is_pwm = inner.transform_i, inner.pointwise_i, running.op == PWM
         fetches, in_flight = Signal(), Signal(READ_LATENCY)
         with m.If(self.start):
-            m.d.sync += [fetches.eq(1), job.fetch_index.eq(0)]
-        with m.Elif(job.advance):
+            m.d.sync += [fetches.eq(1), running.fetch_index.eq(0)]
+        with m.Elif(running.advance):
             m.d.sync += [
-                fetches.eq(fetches & (job.fetch_index != job.last_index)),
-                job.fetch_index.eq(job.fetch_index + 1),
+                fetches.eq(fetches & (running.fetch_index != running.last_index)),
+                running.fetch_index.eq(running.fetch_index + 1),
                 in_flight.eq(in_flight << 1 | fetches),
             ]
         offers = in_flight[-1]
         m.d.comb += [
-            job.advance.eq(~offers | Mux(is_pwm, pointwise.ready, transform.ready)),
+            running.advance.eq(~offers | Mux(is_pwm, pointwise.ready, transform.ready)),
             transform.valid.eq(offers & ~is_pwm),
-            transform.payload.a.eq(select(job.slot, job.operands)),
-            transform.payload.inverse.eq(job.op == INTT),
+            transform.payload.a.eq(select(running.slot, running.operands)),
+            transform.payload.inverse.eq(running.op == INTT),
             pointwise.valid.eq(offers & is_pwm),
-            pointwise.payload.a.eq(job.operands[0]),
-            pointwise.payload.b.eq(job.operands[1]),
-            job.result_valid.eq(inner.transform_o.valid | inner.pointwise_o.valid),
-            job.result.eq(select(is_pwm, [inner.transform_o.payload, inner.pointwise_o.payload])),
+            pointwise.payload.a.eq(running.operands[0]),
+            pointwise.payload.b.eq(running.operands[1]),
+            running.result_valid.eq(inner.transform_o.valid | inner.pointwise_o.valid),
+            running.result.eq(
+                select(is_pwm, [inner.transform_o.payload, inner.pointwise_o.payload])
+            ),
         ]

@@ -28,7 +28,7 @@ def halve_mod(a: Value) -> Value:
 
 
 def at_least(a: Value, bound: int) -> Value:
-    """Return `a >= bound` for unsigned `a`, in gates: a few LUTs and no carry chain."""
+    """Return `a >= bound` for unsigned `a`, in plain logic: a few LUTs and no carry chain."""
     if not 0 <= bound < 1 << len(a):
         raise ValueError(f"{bound} is not a value of {len(a)} bits")
     reached: Value = Const(1)

@@ -10,13 +10,13 @@ from amaranth.lib.wiring import In, Out
 
 from kyberbench.common.interfaces import KemCore, Status
 from kyberbench.common.ip.operations import Operation, outputs, withheld_bytes
-from kyberbench.common.params import LEVEL_BITS, WORD_BITS, WORD_BYTES, Scheme
+from kyberbench.common.params import PARAMETER_SET_BITS, WORD_BITS, WORD_BYTES, Scheme
 from kyberbench.common.streams.blanking import connect_blanked
 from kyberbench.common.streams.pipeline import register
 from kyberbench.common.streams.rom import tabulate
 from kyberbench.common.streams.width import split_words
 
-REQUEST = data.StructLayout({"operation": Shape.cast(Operation), "level": LEVEL_BITS})
+REQUEST = data.StructLayout({"operation": Shape.cast(Operation), "level": PARAMETER_SET_BITS})
 
 
 def look_up(m: Module, scheme: Scheme, request: Any, value: Callable[..., int]) -> Any:
@@ -58,7 +58,7 @@ class Engine(wiring.Component):
         m.submodules.core = core = self.core
         command = look_up(m, core.scheme, self.request, lambda each, _: each.command.value)
         m.d.comb += [core.cmd.valid.eq(self.start), core.cmd.payload.eq(command)]
-        if core.scheme.has_levels:
+        if core.scheme.has_several_parameter_sets:
             m.d.comb += core.level.eq(self.request.level)
 
         chosen = self._choose_output(m)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from amaranth.lib import data
 
 from kyberbench.common.ip.operations import Operation, Result
-from kyberbench.common.params import LEVEL_BITS
+from kyberbench.common.params import PARAMETER_SET_BITS
 
 BUS_BITS = 32
 BUS_BYTES = BUS_BITS // 8
@@ -84,7 +84,9 @@ COMMAND = Register(
     " It is refused while the block is busy or has output.",
     (
         Field("operation", 0, 3, "What to do.", Operation),
-        Field("level", 4, LEVEL_BITS, "The parameter set: 0 for 512, 1 for 768, 2 for 1024."),
+        Field(
+            "level", 4, PARAMETER_SET_BITS, "The parameter set: 0 for 512, 1 for 768, 2 for 1024."
+        ),
     ),
 )
 STATUS = Register(

@@ -11,25 +11,25 @@ from kyberbench.common.keccak.functions import (
     MESSAGE_WORD,
     UNBOUNDED,
     Function,
-    last_lane,
+    last_state_word,
     padded,
 )
 from kyberbench.common.keccak.permutation import (
-    LANE_BITS,
-    LANES,
     ROUNDS,
+    STATE_WORD_BITS,
+    STATE_WORDS,
     keccak_round,
     round_constant,
 )
 from kyberbench.common.streams.fifo import Fifo
 from kyberbench.common.streams.pipeline import delay, register, select
 
-_BLOCK = data.ArrayLayout(LANE_BITS, MAX_RATE_WORDS)
+_BLOCK = data.ArrayLayout(STATE_WORD_BITS, MAX_RATE_WORDS)
 _BLOCK_INFO = data.StructLayout(
     {"final": 1, "function": Function, "squeeze": MESSAGE_WORD["squeeze"].shape}
 )
 # `last` marks the final word of an unbounded output that `_has_enough_output` has ended.
-_OUTPUT_WORD = data.StructLayout({"data": LANE_BITS, "last": 1})
+_OUTPUT_WORD = data.StructLayout({"data": STATE_WORD_BITS, "last": 1})
 
 
 class InputBlock(wiring.Component):
@@ -55,8 +55,8 @@ class InputBlock(wiring.Component):
                 self.about.final.eq(word.last),
                 self.about.function.eq(word.function),
                 self.about.squeeze.eq(word.squeeze),
-                lane.eq(Mux(word.last, last_lane(word.function), lane + 1)),
-                block_ends.eq(lane + 1 == last_lane(word.function)),
+                lane.eq(Mux(word.last, last_state_word(word.function), lane + 1)),
+                block_ends.eq(lane + 1 == last_state_word(word.function)),
                 padding.eq(word.last & ~block_ends),
                 self.full.eq(block_ends),
             ]
@@ -65,14 +65,19 @@ class InputBlock(wiring.Component):
         with m.If(self.take):
             m.d.sync += [self.full.eq(0), lane.eq(0), block_ends.eq(0)]
 
-        closing_bit = (padding | (word.last & block_ends)) << LANE_BITS - 1
-        value = register(m, Mux(padding, 0, padded(word)) | closing_bit, name="value")[:LANE_BITS]
+        closing_bit = (padding | (word.last & block_ends)) << STATE_WORD_BITS - 1
+        value = register(m, Mux(padding, 0, padded(word)) | closing_bit, name="value")[
+            :STATE_WORD_BITS
+        ]
         writes = [(accepts | padding) & (lane == n) for n in range(MAX_RATE_WORDS)]
         empties = Signal(init=1)
         m.d.sync += empties.eq(self.take)
 
         for output, changes in zip(self.lanes, writes, strict=True):
-            held, enable = Signal(LANE_BITS, reset_less=True), register(m, changes, name="enable")
+            held, enable = (
+                Signal(STATE_WORD_BITS, reset_less=True),
+                register(m, changes, name="enable"),
+            )
             with m.If(empties):
                 m.d.sync += held.eq(0)
             with m.Elif(enable):
@@ -89,7 +94,7 @@ class BufferedSponge(wiring.Component):
     """
 
     i: In(stream.Signature(MESSAGE_WORD))
-    o: Out(stream.Signature(LANE_BITS))
+    o: Out(stream.Signature(STATE_WORD_BITS))
     stop: In(1)
     permuting: Out(1)
 
@@ -99,7 +104,7 @@ class BufferedSponge(wiring.Component):
         wiring.connect(m, wiring.flipped(self.i), block.i)
         about, round_index, last_round = Signal(_BLOCK_INFO), Signal(range(ROUNDS)), Signal()
         copy, clear, draining, enough = Signal(), Signal(), Signal(), Signal()
-        rate, unbounded = last_lane(about.function) + 1, about.squeeze == UNBOUNDED
+        rate, unbounded = last_state_word(about.function) + 1, about.squeeze == UNBOUNDED
         more = register(m, unbounded | (about.squeeze > rate), name="more")
         abandons = self._abandons()
         ends = abandons | enough
@@ -178,7 +183,9 @@ class BufferedSponge(wiring.Component):
         changes = register(m, self.permuting | block.take, name="changing")
         absorbs = register(m, block.take, name="absorbing")
         constant = Mux(register(m, self.permuting), round_constant(m, round_index), 0)
-        state = [Signal(LANE_BITS, name=f"lane{n}", reset_less=True) for n in range(LANES)]
+        state = [
+            Signal(STATE_WORD_BITS, name=f"lane{n}", reset_less=True) for n in range(STATE_WORDS)
+        ]
         after = keccak_round(m, state, constant)
         for n, added in enumerate(block.lanes):
             after[n] ^= Mux(absorbs, added, 0)

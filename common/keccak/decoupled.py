@@ -7,7 +7,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from kyberbench.common.keccak.functions import MESSAGE_WORD
-from kyberbench.common.keccak.permutation import LANE_BITS
+from kyberbench.common.keccak.permutation import STATE_WORD_BITS
 from kyberbench.common.keccak.sponge import Sponge
 from kyberbench.common.streams.join import decouple
 
@@ -20,7 +20,7 @@ class DecoupledSponge(wiring.Component):
     """
 
     i: In(stream.Signature(MESSAGE_WORD))
-    o: Out(stream.Signature(LANE_BITS))
+    o: Out(stream.Signature(STATE_WORD_BITS))
     stop: In(1)
     permuting: Out(1)
 

@@ -34,7 +34,7 @@ MESSAGE_WORD = data.StructLayout(
 )
 
 
-def last_lane(function: Any) -> Any:
+def last_state_word(function: Any) -> Any:
     """Index of the last lane of the function's rate."""
     return select(function, [Const(RATE_WORDS[each] - 1) for each in Function])
 

@@ -9,8 +9,8 @@ from amaranth.hdl import Cat, Module, Signal
 
 from kyberbench.common.streams.rom import rom
 
-LANES = 25
-LANE_BITS = 64
+STATE_WORDS = 25
+STATE_WORD_BITS = 64
 ROUNDS = 24
 
 # The only bits that a round constant can have.
@@ -19,9 +19,9 @@ _CONSTANT_BITS = [(1 << j) - 1 for j in range(7)]
 
 def rotations() -> list[int]:
     """How far rho rotates each lane."""
-    offsets, x, y = [0] * LANES, 1, 0
-    for t in range(LANES - 1):
-        offsets[x + 5 * y] = (t + 1) * (t + 2) // 2 % LANE_BITS
+    offsets, x, y = [0] * STATE_WORDS, 1, 0
+    for t in range(STATE_WORDS - 1):
+        offsets[x + 5 * y] = (t + 1) * (t + 2) // 2 % STATE_WORD_BITS
         x, y = y, (2 * x + 3 * y) % 5
     return offsets
 
@@ -43,11 +43,11 @@ def round_constant(m: Module, index: Any) -> Any:
     packed = Signal(len(_CONSTANT_BITS), reset_less=True)
     m.d.sync += packed.eq(rom(m, index, _packed_constants(), len(packed)))
     bits = dict(zip(_CONSTANT_BITS, packed, strict=True))
-    return Cat(bits.get(position, 0) for position in range(LANE_BITS))
+    return Cat(bits.get(position, 0) for position in range(STATE_WORD_BITS))
 
 
 def _lane(m: Module, value: Any, name: str) -> Signal:
-    signal = Signal(LANE_BITS, name=name)
+    signal = Signal(STATE_WORD_BITS, name=name)
     m.d.comb += signal.eq(value)
     return signal
 

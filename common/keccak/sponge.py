@@ -10,10 +10,10 @@ from kyberbench.common.keccak.functions import (
     MAX_RATE_WORDS,
     MESSAGE_WORD,
     UNBOUNDED,
-    last_lane,
+    last_state_word,
     padded,
 )
-from kyberbench.common.keccak.permutation import LANE_BITS, ROUNDS
+from kyberbench.common.keccak.permutation import ROUNDS, STATE_WORD_BITS
 from kyberbench.common.keccak.states import STATES
 from kyberbench.common.streams.pipeline import delay, register, select
 
@@ -31,7 +31,7 @@ class Sponge(wiring.Component):
     """
 
     i: In(stream.Signature(MESSAGE_WORD))
-    o: Out(stream.Signature(LANE_BITS))
+    o: Out(stream.Signature(STATE_WORD_BITS))
     stop: In(1)
     permuting: Out(1)
 
@@ -58,15 +58,18 @@ class Sponge(wiring.Component):
             with m.State("absorb"):
                 m.d.comb += [self.i.ready.eq(1), state.absorb.eq(self.i.valid)]
                 with m.If(self.i.valid):
-                    m.d.sync += [rate_end.eq(last_lane(word.function)), wanted.eq(word.squeeze)]
+                    m.d.sync += [
+                        rate_end.eq(last_state_word(word.function)),
+                        wanted.eq(word.squeeze),
+                    ]
                     m.d.sync += [lane.eq(lane + 1), block_ends.eq(lane + 1 == rate_end)]
                     with m.If(word.last):
-                        m.d.sync += lane.eq(last_lane(word.function))
+                        m.d.sync += lane.eq(last_state_word(word.function))
                         m.next = "pad"
                     with m.Elif(block_ends):
                         m.next = "permute"
             with m.State("pad"):
-                m.d.comb += [state.absorb.eq(1), state.word.eq(1 << LANE_BITS - 1)]
+                m.d.comb += [state.absorb.eq(1), state.word.eq(1 << STATE_WORD_BITS - 1)]
                 m.d.sync += squeezing.eq(1)
                 m.next = "permute"
             with m.State("permute"):

@@ -10,9 +10,9 @@ from amaranth.lib.wiring import In, Out
 
 from kyberbench.common.keccak.functions import MAX_RATE_WORDS
 from kyberbench.common.keccak.permutation import (
-    LANE_BITS,
-    LANES,
     ROUNDS,
+    STATE_WORD_BITS,
+    STATE_WORDS,
     chi_effect,
     keccak_round,
     parities,
@@ -22,7 +22,7 @@ from kyberbench.common.keccak.permutation import (
 )
 from kyberbench.common.streams.pipeline import one_of, register, wire
 
-RATE = data.ArrayLayout(LANE_BITS, MAX_RATE_WORDS)
+RATE = data.ArrayLayout(STATE_WORD_BITS, MAX_RATE_WORDS)
 _STEPS = ("parity", "effect", "theta", "move", "chi", "iota")
 
 
@@ -39,14 +39,16 @@ class State(wiring.Component):
     round_ends: Out(1)
     absorb: In(1)
     lane: In(range(MAX_RATE_WORDS))
-    word: In(LANE_BITS)
+    word: In(STATE_WORD_BITS)
     rate: Out(RATE)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        state = [Signal(LANE_BITS, name=f"lane{n}", reset_less=True) for n in range(LANES)]
+        state = [
+            Signal(STATE_WORD_BITS, name=f"lane{n}", reset_less=True) for n in range(STATE_WORDS)
+        ]
         absorbs = [self.absorb & (self.lane == n) for n in range(MAX_RATE_WORDS)]
-        self._update(m, state, [*absorbs, *[Const(0)] * (LANES - MAX_RATE_WORDS)])
+        self._update(m, state, [*absorbs, *[Const(0)] * (STATE_WORDS - MAX_RATE_WORDS)])
         m.d.comb += self.rate.eq(Cat(state[:MAX_RATE_WORDS]))
         return m
 
@@ -85,8 +87,8 @@ class SteppedRound(State):
     """
 
     def __init__(self, alus: int) -> None:
-        if alus not in (5, LANES):
-            raise ValueError(f"alus must be 5 or {LANES}, not {alus}")
+        if alus not in (5, STATE_WORDS):
+            raise ValueError(f"alus must be 5 or {STATE_WORDS}, not {alus}")
         self.alus = alus
         super().__init__()
 
@@ -94,15 +96,15 @@ class SteppedRound(State):
         step, first = self._count(m)
         added = self._added(m, state, step, first)
         move, rotate = step["move"] & first, Const(0)
-        if self.alus < LANES:
+        if self.alus < STATE_WORDS:
             rotate = step["parity"] | step["theta"] | step["chi"]
         keeps = register(m, ~(move | rotate | self.clear), name="keeps")
         sources = [(keeps, state), (register(m, move, name="moves"), rho_pi(state))]
-        if self.alus < LANES:
+        if self.alus < STATE_WORDS:
             sources.append((register(m, rotate, name="rotates"), [*state[5:], *state[:5]]))
 
         mixes = register(m, step["chi"], name="mixes")
-        effects = dict(enumerate(chi_effect(state[: self.alus]), start=LANES - self.alus))
+        effects = dict(enumerate(chi_effect(state[: self.alus]), start=STATE_WORDS - self.alus))
         for n, lane in enumerate(state):
             adds, operands = absorbs[n] | (step["iota"] & first & (n == 0)), []
             if n in effects:
@@ -114,11 +116,11 @@ class SteppedRound(State):
 
     def _added(self, m: Module, state: list[Signal], step: dict[str, Any], first: Any) -> list[Any]:
         """A register for each x: the parity and then theta's effect, iota's constant or a word."""
-        added = [Signal(LANE_BITS, name="added", reset_less=True) for _ in range(5)]
+        added = [Signal(STATE_WORD_BITS, name="added", reset_less=True) for _ in range(5)]
         sums = register(m, step["parity"], name="sums")
         spreads = register(m, step["effect"] & first, name="spreads")
         holds = Const(0)
-        if self.alus < LANES:
+        if self.alus < STATE_WORDS:
             goes_on = (step["parity"] | step["effect"]) & ~first | step["theta"]
             holds = register(m, goes_on, name="holds")
         word = wire(m, Mux(self.absorb, self.word, 0), name="absorbed")
@@ -131,7 +133,7 @@ class SteppedRound(State):
 
     def _count(self, m: Module) -> tuple[dict[str, Any], Any]:
         """Returns a flag for each step of the round, and one for a step's first cycle."""
-        step, cycle = Signal(len(_STEPS), init=1), Signal(LANES // self.alus, init=1)
+        step, cycle = Signal(len(_STEPS), init=1), Signal(STATE_WORDS // self.alus, init=1)
         with m.If(self.clear):
             m.d.sync += Cat(step, cycle).eq(1 | 1 << len(step))
         with m.Elif(self.permute):
@@ -145,6 +147,6 @@ class SteppedRound(State):
 
 STATES: dict[int, Callable[[], State]] = {
     1: WholeRound,
-    6: partial(SteppedRound, LANES),
+    6: partial(SteppedRound, STATE_WORDS),
     30: partial(SteppedRound, 5),
 }

@@ -54,8 +54,8 @@ class Verdict(wiring.Component):
             for n, word in enumerate((~words[0], words[1]))
         ]
         stages = [valid := delay(m, valid, 1, name="comparing", reset=True)]
-        for level in reversed(range(exact_log2(self.width))):
-            half = 1 << level
+        for layer in reversed(range(exact_log2(self.width))):
+            half = 1 << layer
             low, high = [each[:half] for each in equal], [each[half:] for each in equal]
             equal = masked_and(
                 m, low, high, fresh[half : 2 * half], name="tree", enable=valid, mixes=2
@@ -65,7 +65,7 @@ class Verdict(wiring.Component):
         accepted = [Signal(name=f"accepted{n}") for n in SHARES]
         restart = self.restart
         so_far = [each & ~restart for each in accepted]
-        # A term within one share comes back into the gate beside the other share of its operand.
+        # A term within one share comes back into the AND beside the other share of its operand.
         # Without a mask of its own, a glitch would join the two.
         result = masked_and(
             m,

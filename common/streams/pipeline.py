@@ -41,13 +41,13 @@ def delay(m: Module, value: Any, cycles: int, *, name: str = "delay", reset: boo
 
 def select(index: Any, options: Sequence[Any]) -> Any:
     """`options[index]` as a tree of two-way multiplexers. An index out of range picks any one."""
-    level = [Value.cast(option) for option in options]
+    layer = [Value.cast(option) for option in options]
     for bit in Value.cast(index):
-        level = [
-            Mux(bit, level[n + 1], level[n]) if n + 1 < len(level) else level[n]
-            for n in range(0, len(level), 2)
+        layer = [
+            Mux(bit, layer[n + 1], layer[n]) if n + 1 < len(layer) else layer[n]
+            for n in range(0, len(layer), 2)
         ]
-    return level[0]
+    return layer[0]
 
 
 def one_of(choices: Iterable[tuple[Any, Any]]) -> Any:

@@ -18,7 +18,7 @@ def block_rom(shape: Any, words: Sequence[Any]) -> Memory:
 def rom(m: Module, index: Any, table: Sequence[int], width: int) -> Any:
     """Returns `table[index]` combinationally. It is a memory so that it simulates in one step.
 
-    Call it outside `m.If`, or the condition gates the index and has to pass through the table.
+    Call it outside `m.If`, or the condition masks the index and has to pass through the table.
     """
     contents = Memory(shape=width, depth=len(table), init=table, attrs=_IN_LOGIC)
     m.submodules += contents

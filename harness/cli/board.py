@@ -44,7 +44,7 @@ def core_options(command: Callable[..., None]) -> Any:
 
 
 def workload_of(design: str, scheme: str) -> Workload:
-    if find_scheme(scheme).has_levels:
+    if find_scheme(scheme).has_several_parameter_sets:
         raise InputError(f"the board link has no `level`, so give one parameter set, not {scheme}")
     return Workload(resolve_one_design(design), find_scheme(scheme).name)
 

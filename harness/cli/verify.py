@@ -190,7 +190,7 @@ def _run_vectors(
     for simulator in at_each_level(simulate_kem(core, Deadline(timeout))):
         for selection in by_level.get(simulator.scheme.name, ()):
             check_cases(simulator, selection.cases, waveform)
-            level = f" at {simulator.scheme.name}" if core.scheme.has_levels else ""
+            level = f" at {simulator.scheme.name}" if core.scheme.has_several_parameter_sets else ""
             click.echo(f"{selection.source}{level}: {selection.summary(simulator.scheme)}")
     return _totals(selections)
 

@@ -74,7 +74,7 @@ def record_for_scheme(
         driver = make()
         vars(driver).update(pins=Pins(core.inputs, core.outputs), scheme=member)
         for name, program in record_driver(driver, commands).items():
-            if member and member.family.has_levels and name != SETUP:
+            if member and member.family.has_several_parameter_sets and name != SETUP:
                 name = at_level(name, member.level)
             programs[name] = program
     return programs

@@ -52,7 +52,9 @@ class Bench:
         if "implicit-rejection" in core.lacks:
             raise InputError("the tests need implicit rejection, without which K would differ")
         self._core, self._timeout = core, timeout
-        self.scheme = SCHEMES[HEADLINE_LEVEL] if core.scheme.has_levels else core.scheme
+        self.scheme = (
+            SCHEMES[HEADLINE_LEVEL] if core.scheme.has_several_parameter_sets else core.scheme
+        )
         self.keeps_key = "resident-key" not in core.lacks
         probes = {} if has_driver(core) else {"activity": core.activity, "step": core.step}
         probes = {name: signal for name, signal in probes.items() if signal is not None}

@@ -87,7 +87,7 @@ class DriverHost:
 
     def __init__(self, simulation: LaneSimulation, core: Any, scheme: Scheme) -> None:
         self._sim, self._core, self._names = simulation, core, core.rtl_names
-        self._level = scheme.level if core.scheme.has_levels else None
+        self._level = scheme.level if core.scheme.has_several_parameter_sets else None
         self._rows = np.zeros(
             (max(each.end for each in core.programs.values()), LANE_BYTES), np.uint8
         )

@@ -44,7 +44,7 @@ class DrivenKemSimulator(DrivenSimulator):
 
     def __init__(self, core: DrivenKem, deadline: Deadline, builder: Builder = from_rtl) -> None:
         super().__init__(core, deadline, builder)
-        self.scheme, self._has_levels = core.scheme, core.scheme.has_levels
+        self.scheme = core.scheme
         self.has_resident_command = any(name.startswith(RESIDENT) for name in core.programs)
 
     def run(self, requests: Sequence[Request]) -> list[Reply]:
@@ -71,7 +71,7 @@ class DrivenKemSimulator(DrivenSimulator):
 
     def call_of(self, request: Request) -> Call:
         pacing, name = request.pacing, Command(request.command).name.lower()
-        if self._has_levels:
+        if self.core.scheme.has_several_parameter_sets:
             name = at_level(name, request.level)
         words = chain.from_iterable(zip_longest(pacing.i, pacing.o, fillvalue=0))
         inputs = int.from_bytes(request.data, "little")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kyberbench.common.interfaces import ACTIVITY, Command, KemCore, LevelStatus, Status
+from kyberbench.common.interfaces import ACTIVITY, Command, KemCore, ParameterSetStatus, Status
 from kyberbench.common.params import WORD_BYTES, Scheme
 from kyberbench.harness.sim.builders import STREAM_HOST, Builder, from_rtl
 from kyberbench.harness.sim.program import Program
@@ -16,7 +16,7 @@ from kyberbench.harness.tools.process import Deadline
 UNITS = (*ACTIVITY.members, "io")
 HANG_CYCLES = 1_000_000  # A core that makes no transfer for this long has hung.
 _NEVER = 2**64 - 1
-_STATUSES: list[Any] = [*Status, *LevelStatus]
+_STATUSES: list[Any] = [*Status, *ParameterSetStatus]
 
 
 @dataclass(frozen=True)

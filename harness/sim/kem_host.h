@@ -25,7 +25,7 @@ struct Outputs {
   uint32_t broken_assertion = 0;
 };
 
-constexpr uint64_t NEVER = ~uint64_t(0), NO_LEVEL = 3;
+constexpr uint64_t NEVER = ~uint64_t(0), NO_PARAMETER_SET = 3;
 constexpr unsigned UNITS = 4, IO_UNIT = 3;  // the core's three activity bits, then I/O
 constexpr size_t MOST_WORDS = 4096;         // more than any command writes
 constexpr unsigned FINAL_IDLE = 64;         // cycles in which a stray word would still be seen
@@ -171,7 +171,7 @@ class Host {
       if (answered == accepted) return fail_last("a status came that no command asked for, against rule K4");
       if (answered == fed) return fail("status came before the last input word was read, against rule K4");
       if (o_waited) return fail("status came before the last output word was taken, against rule K4");
-      if (out.status == 3 && commands[answered].level != NO_LEVEL)
+      if (out.status == 3 && commands[answered].level != NO_PARAMETER_SET)
         return fail("status is 3, which has no meaning but for the level 3");
       Command &c = commands[answered++];
       c.status = out.status, c.cycles = now - c.accepted;

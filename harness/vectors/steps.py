@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
-from kyberbench.common.interfaces import Command, LevelStatus, Status
+from kyberbench.common.interfaces import Command, ParameterSetStatus, Status
 from kyberbench.common.params import COEFF_BITS, SEED_BYTES, Scheme, poly_bytes
 
 
@@ -43,7 +43,7 @@ class Step:
     case: str
     command: Command
     data: bytes
-    status: Status | LevelStatus = Status.OK
+    status: Status | ParameterSetStatus = Status.OK
     expected: Mapping[str, bytes] = field(default_factory=dict)
 
     @property

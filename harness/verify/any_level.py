@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import permutations
 from random import Random
 
-from kyberbench.common.interfaces import Command, LevelStatus, Status
-from kyberbench.common.params import NO_LEVEL, Scheme
+from kyberbench.common.interfaces import Command, ParameterSetStatus, Status
+from kyberbench.common.params import NO_PARAMETER_SET, Scheme
 from kyberbench.harness.sim.kem import Pacing
 from kyberbench.harness.vectors.kat import known_answers
 from kyberbench.harness.vectors.steps import Step
@@ -26,8 +26,8 @@ def mixed_levels(scheme: Scheme, abilities: Abilities, *, has_streams: bool) -> 
         nonlocal resident
         if command not in abilities.commands:
             return
-        if level == NO_LEVEL:
-            step = Step(case, command, b"", LevelStatus.BAD_LEVEL)
+        if level == NO_PARAMETER_SET:
+            step = Step(case, command, b"", ParameterSetStatus.BAD_LEVEL)
         else:
             step = replace(steps[level][command.value], case=f"{case}, at level {level}")
             if command is RESIDENT and resident != level:
@@ -44,7 +44,7 @@ def mixed_levels(scheme: Scheme, abilities: Abilities, *, has_streams: bool) -> 
     for command in Command if has_streams else ():
         case, level = f"command {command.value} with the level 3", random.choice(levels)
         add(case, level, KEYGEN)
-        add(case, NO_LEVEL, command)
+        add(case, NO_PARAMETER_SET, command)
         add(case, level, RESIDENT)
     for _ in range(RANDOM_COMMANDS):
         level, command = random.choice(levels), random.choice((KEYGEN, ENCAPS, DECAPS))

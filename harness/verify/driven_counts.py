@@ -21,7 +21,7 @@ def kem_counts(
 ) -> dict[str, Any]:
     """The fields of `KemEvidence` that the `replies` to the known answers give without I/O."""
     fields: dict[str, Any] = {"activity": {}, "timeline": {}}
-    if simulator.core.scheme.has_levels and simulator.scheme.name != HEADLINE_LEVEL:
+    if simulator.core.scheme.has_several_parameter_sets and simulator.scheme.name != HEADLINE_LEVEL:
         return fields  # A record has these figures of one level only.
     check, counts, findings = WorkCheck(simulator.replayer), {}, []
     for command, own in replies.items():

@@ -19,7 +19,11 @@ CASES_A_RUN = 20
 def cases_by_level(paths: Sequence[Path], scheme: Scheme) -> dict[str, list[Selection]]:
     """`matching_cases` of each parameter set of the scheme, by its name, if the files have any."""
     members = [SCHEMES[each.name] for each in scheme.members]
-    found = {each.name: select(paths, each) for each in members} if scheme.has_levels else {}
+    found = (
+        {each.name: select(paths, each) for each in members}
+        if scheme.has_several_parameter_sets
+        else {}
+    )
     runnable = {name: own for name, own in found.items() if _has_steps(own)}
     return runnable or {members[0].name: matching_cases(paths, members[0])}
 

@@ -59,7 +59,10 @@ def check_declared(
     program: AnyKemProgram, waveform: Path | None, abilities: Abilities
 ) -> KemEvidence:
     """The gate as the core has declared it, and then without each declaration."""
-    check, passed = _check_levels if program.scheme.has_levels else check_program, set[int]()
+    check, passed = (
+        _check_levels if program.scheme.has_several_parameter_sets else check_program,
+        set[int](),
+    )
     evidence = check(program, waveform, abilities, passed)
     if not abilities.lacks:
         return evidence

@@ -169,7 +169,7 @@ def at_each_level(program: AnyKemProgram) -> Iterator[AnyKemProgram]:
     """The program as one for each of the parameter sets that its core runs."""
     for member in program.scheme.members:
         view = copy(program)
-        view.scheme = SCHEMES[member.name] if program.scheme.has_levels else member
+        view.scheme = SCHEMES[member.name] if program.scheme.has_several_parameter_sets else member
         yield view
 
 

@@ -108,12 +108,12 @@ class SlhDsaProgram:
             at.set(at + N)
 
         def climb(kind: int, height: int, leaf: Value) -> None:
-            for level in p.range(height):
-                index = leaf >> level
+            for node_height in p.range(height):
+                index = leaf >> node_height
                 with p.when((index & 1) != 0):
                     p.copy(NODE, RIGHT, N)
                 take(RIGHT - (index & 1) * N)
-                self.set_address(kind, level + 1, index >> 1)
+                self.set_address(kind, node_height + 1, index >> 1)
                 self.hash(2 * N)
 
         def verify_tree(first: Value, chosen: Value) -> None:
@@ -194,22 +194,22 @@ class SlhDsaProgram:
     ) -> None:
         """Leaves the root in NODE, and the chosen leaf's path in PATH.
 
-        A left node waits in STACK, at its level, for the right one.
+        A left node waits in STACK, at its height, for the right one.
         """
         p = self.p
         for index in p.range(first + (1 << height), start=first):
             leaf(index)
             waits = Label()
-            for level in p.range(height):
-                node, place = index >> level, level * N
-                with p.when((node ^ 1) == chosen >> level):
+            for node_height in p.range(height):
+                node, place = index >> node_height, node_height * N
+                with p.when((node ^ 1) == chosen >> node_height):
                     p.copy(NODE, PATH + place, N)
                 with p.when((node & 1) == 0):
                     p.copy(NODE, STACK + place, N)
                     p.goto(waits)
                 p.copy(NODE, RIGHT, N)
                 p.copy(STACK + place, NODE, N)
-                self.set_address(kind, level + 1, node >> 1)
+                self.set_address(kind, node_height + 1, node >> 1)
                 self.hash(2 * N)
             p.here(waits)
 

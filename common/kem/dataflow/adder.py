@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from kyberbench.common.arith.modular import add_mod
 from kyberbench.common.interfaces import coefficients
-from kyberbench.common.kem.control.passes import count_words, sink_is_waiting
+from kyberbench.common.kem.control.counters import count_words, sink_is_waiting
 from kyberbench.common.kem.control.sequencer import step_signature
 from kyberbench.common.kem.dataflow.producers import NOISE_BITS, expand_noise
 from kyberbench.common.params import N

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from kyberbench.common.arith.modular import add_mod
 from kyberbench.common.interfaces import coefficients
-from kyberbench.common.kem.control.passes import count_words
+from kyberbench.common.kem.control.counters import count_words
 from kyberbench.common.kem.control.sequencer import step_signature
 from kyberbench.common.params import COEFF_BITS, N
 from kyberbench.common.pipelined.parts import Pointwise

@@ -9,7 +9,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from kyberbench.common.interfaces import coefficients
-from kyberbench.common.kem.control.passes import count
+from kyberbench.common.kem.control.counters import count_to
 from kyberbench.common.params import COEFF_BITS, N
 from kyberbench.common.streams.fifo import Fifo
 from kyberbench.common.streams.pipeline import delay, next_index, register, select
@@ -135,7 +135,7 @@ class Reorder(wiring.Component):
     def _cursor(self, m: Module, side: PortFormat, moves: Any) -> tuple[Signal, Signal, Any]:
         """Returns a port's word index, its slot, and a pulse for a polynomial's last word."""
         slot = Signal(range(self.slots))
-        index, ends = count(m, side.length, moves)
+        index, ends = count_to(m, side.length, moves)
         with m.If(ends):
             m.d.sync += slot.eq(next_index(slot, self.slots))
         return index, slot, ends

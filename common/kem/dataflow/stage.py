@@ -8,7 +8,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from kyberbench.common.interfaces import NATURAL_ORDER, Operation, coefficients
-from kyberbench.common.kem.control.passes import count, count_words
+from kyberbench.common.kem.control.counters import count_to, count_words
 from kyberbench.common.kem.control.sequencer import step_signature
 from kyberbench.common.kem.dataflow.reorder import PortFormat, Reorder
 from kyberbench.common.params import N
@@ -80,8 +80,8 @@ class TransformStage(wiring.Component):
         reserved = Signal(range(OUTPUT_SLOTS + 1))  # not counting a polynomial that is entering
         inside = Signal.like(reserved)
         kind, enters = before.o.payload.kind, transform.i.valid & transform.i.ready
-        _, entered = count(m, own.words, enters)
-        _, left = count(m, own.words, transform.o.valid)
+        _, entered = count_to(m, own.words, enters)
+        _, left = count_to(m, own.words, transform.o.valid)
         m.d.sync += [
             reserved.eq(reserved + entered - after.freed),
             inside.eq(inside + entered - left),

@@ -11,7 +11,7 @@ from kyberbench.common.kem.control.sequencer import run_units
 from kyberbench.common.kem.front_end.layout import Layout
 from kyberbench.common.kem.front_end.program import KemProgram
 from kyberbench.common.kem.front_end.readers import Fetcher, Hasher
-from kyberbench.common.kem.front_end.resident import CommandLevel, program_order
+from kyberbench.common.kem.front_end.resident import CommandParameterSet, program_order
 from kyberbench.common.kem.front_end.store import Store
 from kyberbench.common.kem.front_end.writer import Writer
 from kyberbench.common.params import Scheme
@@ -92,11 +92,11 @@ class FrontEnd:
             Signal(name=name) for name in ("start", "resident", "rejected", "failed")
         )
         units = {"hasher": self.hasher, "fetcher": self.fetcher, "writer": self.writer, **units}
-        level = CommandLevel(m, core.scheme, core.cmd, getattr(core, "level", None))
+        parameter_set = CommandParameterSet(m, core.scheme, core.cmd, getattr(core, "level", None))
         plans = [program(*each).plan() if each else {} for each in program_order(core.scheme)]
-        ended = run_units(m, units, plans, start, level.program(command))
+        ended = run_units(m, units, plans, start, parameter_set.program(command))
         if self._store.block:
-            self.resident_key = level.resident_key(resident, self._store.block)
+            self.resident_key = parameter_set.resident_key(resident, self._store.block)
 
         bad_key = self.writer.digest_differs | (self.unreduced & (command == Command.ENCAPS))
         with m.If(bad_key & core.scheme.fips):
@@ -104,7 +104,7 @@ class FrontEnd:
         with m.If(self.writer.encoding_differs):
             m.d.sync += rejected.eq(1)
         needs_resident = command == Command.DECAPS_RESIDENT
-        failure = level.failure(needs_resident)
+        failure = parameter_set.failure(needs_resident)
         m.d.comb += [
             self.hasher.rejected.eq(rejected),
             self.fetcher.rejected.eq(rejected),
@@ -123,7 +123,7 @@ class FrontEnd:
                 m.d.comb += start.eq(1)
                 m.d.sync += [
                     rejected.eq(0),
-                    failed.eq(level.fails_at_once(needs_resident, resident)),
+                    failed.eq(parameter_set.fails_at_once(needs_resident, resident)),
                 ]
                 m.next = "run"
             with m.State("run"):

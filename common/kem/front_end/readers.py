@@ -10,7 +10,7 @@ from kyberbench.common.keccak.functions import MESSAGE_WORD, Function
 from kyberbench.common.kem.control.sequencer import step_signature
 from kyberbench.common.kem.front_end.layout import Layout
 from kyberbench.common.kem.front_end.store import READ_LATENCY, read_signature
-from kyberbench.common.kem.front_end.word_counter import count_words, span_layout
+from kyberbench.common.kem.front_end.word_counter import count_addresses, span_layout
 from kyberbench.common.params import WORD_BITS
 from kyberbench.common.streams.fifo import Fifo
 from kyberbench.common.streams.pipeline import delay
@@ -44,7 +44,7 @@ class _Reader(wiring.Component):
         """Reads the region. Returns a FIFO for the caller to put data in, and a last-word flag."""
         m.submodules.fifo = fifo = Fifo(shape, 16, in_flight=READ_LATENCY, style="distributed")
         reads = self.store.request & self.store.granted
-        address, is_last = count_words(m, self.control, reads)
+        address, is_last = count_addresses(m, self.control, reads)
         swap = Signal(reset_less=True)
         m.d.sync += swap.eq(self.control.step.rejectable & self.rejected)
         m.d.comb += [

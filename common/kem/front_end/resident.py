@@ -7,9 +7,9 @@ from typing import Any
 from amaranth.hdl import Cat, Const, Module, Mux, Signal
 from amaranth.lib.memory import Memory
 
-from kyberbench.common.interfaces import Command, LevelStatus, Status
+from kyberbench.common.interfaces import Command, ParameterSetStatus, Status
 from kyberbench.common.kem.front_end.layout import Layout
-from kyberbench.common.params import NO_LEVEL, Scheme
+from kyberbench.common.params import NO_PARAMETER_SET, Scheme
 from kyberbench.common.streams.pipeline import register, select
 
 
@@ -27,33 +27,33 @@ class ResidentKey:
     end: int
 
 
-class CommandLevel:
+class CommandParameterSet:
     """Takes the port `level` with each command. For a core of one scheme, it builds nothing."""
 
     def __init__(self, m: Module, scheme: Scheme, cmd: Any, port: Any) -> None:
         self._scheme = scheme
         self.registers: list[Signal] = []
-        if scheme.has_levels:
+        if scheme.has_several_parameter_sets:
             takes = cmd.valid & cmd.ready
-            self._level = register(m, port, name="command_level", enable=takes)
-            self._changed = register(m, port != self._level, name="level_changed", enable=takes)
-            self.registers.append(self._level)
+            self._chosen = register(m, port, name="command_level", enable=takes)
+            self._changed = register(m, port != self._chosen, name="level_changed", enable=takes)
+            self.registers.append(self._chosen)
 
     def program(self, command: Any) -> Any:
-        """An index into programs that are listed by level, and then by command."""
+        """An index into programs that are listed by parameter set, and then by command."""
         return Cat(command, *self.registers) if self.registers else command
 
     def fails_at_once(self, needs_resident: Any, resident: Any) -> Any:
         if not self.registers:
             return needs_resident & ~resident
-        return (needs_resident & (~resident | self._changed)) | (self._level == NO_LEVEL)
+        return (needs_resident & (~resident | self._changed)) | (self._chosen == NO_PARAMETER_SET)
 
     def failure(self, needs_resident: Any) -> Any:
         """The status of a command that has failed."""
         failure = Mux(needs_resident, Status.NO_KEY, Status.BAD_KEY)
         if not self.registers:
             return failure
-        return Mux(self._level == NO_LEVEL, LevelStatus.BAD_LEVEL.value, failure)
+        return Mux(self._chosen == NO_PARAMETER_SET, ParameterSetStatus.BAD_LEVEL.value, failure)
 
     def resident_key(self, is_held: Signal, store: Memory) -> ResidentKey:
         """For a `store` that holds the words of a `Layout`, each at one address or at several."""
@@ -65,6 +65,6 @@ class CommandLevel:
 
 
 def program_order(scheme: Scheme) -> list[tuple[Scheme, Command] | None]:
-    """What each value of `CommandLevel.program` runs. None is a program that does nothing."""
+    """What each value of `CommandParameterSet.program` runs. None is an empty program."""
     programs = [(member, command) for member in scheme.members for command in Command]
-    return [*programs, *[None] * len(Command) * scheme.has_levels]
+    return [*programs, *[None] * len(Command) * scheme.has_several_parameter_sets]

@@ -15,7 +15,7 @@ def span(region: Region, extra_words: int = 0) -> dict[str, int]:
     return {"first": region.base, "before_last": region.end + extra_words - 2}
 
 
-def count_words(m: Module, control: Any, advance: Any) -> tuple[Signal, Signal]:
+def count_addresses(m: Module, control: Any, advance: Any) -> tuple[Signal, Signal]:
     """Returns the current address and a last-word flag, and finishes the step on that word."""
     address = Signal.like(control.step.first, name="address", reset_less=True)
     is_last = Signal(reset_less=True)

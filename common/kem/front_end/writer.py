@@ -10,7 +10,7 @@ from amaranth.utils import ceil_log2
 from kyberbench.common.kem.control.sequencer import step_signature
 from kyberbench.common.kem.front_end.layout import Layout, encoded_widths
 from kyberbench.common.kem.front_end.store import READ_LATENCY, read_signature, write_signature
-from kyberbench.common.kem.front_end.word_counter import count_words, span_layout
+from kyberbench.common.kem.front_end.word_counter import count_addresses, span_layout
 from kyberbench.common.params import WORD_BITS
 from kyberbench.common.streams.pipeline import delay, one_of, register
 
@@ -84,4 +84,4 @@ class Writer(wiring.Component):
 
     def _address(self, m: Module, arrives: Any) -> Signal:
         """Returns the address of the arriving word, and finishes the step on the last one."""
-        return count_words(m, self.control, arrives)[0]
+        return count_addresses(m, self.control, arrives)[0]

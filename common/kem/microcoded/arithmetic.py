@@ -52,25 +52,27 @@ class Arithmetic(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         operation = self.operation
-        m.submodules.walk = walk = StepCounter()
+        m.submodules.walk = steps = StepCounter()
         m.submodules.polynomials = polynomials = memory(COEFF_BITS, self.slots * N, "block")
         write, read = polynomials.write_port(), polynomials.read_port()
         m.d.comb += [
-            walk.run.eq(self.run),
-            walk.walk.eq(operation.walk),
-            walk.x.eq(self.x),
-            walk.y.eq(self.y),
-            read.addr.eq(walk.address),
+            steps.run.eq(self.run),
+            steps.walk.eq(operation.walk),
+            steps.x.eq(self.x),
+            steps.y.eq(self.y),
+            read.addr.eq(steps.address),
         ]
-        has_result, field = self._issue(m, walk)
+        has_result, field = self._issue(m, steps)
 
         # Two cycles after its address, x is in `word`. y follows it.
         word = register(m, read.data, name="word")
-        twiddle = register(m, tabulate(m, lambda n: pow(ZETA, n, Q), walk.exponent), name="twiddle")
+        twiddle = register(
+            m, tabulate(m, lambda n: pow(ZETA, n, Q), steps.exponent), name="twiddle"
+        )
         factors = {
             Factor.CONSTANT: operation.constant,
             Factor.TWIDDLE: register(m, twiddle, name="twiddle"),
-            Factor.FIELD: register(m, field, name="field", enable=~walk.second),
+            Factor.FIELD: register(m, field, name="field", enable=~steps.second),
         }
         addends = {
             Result.PRODUCT: 0,
@@ -79,9 +81,11 @@ class Arithmetic(wiring.Component):
             Result.UPPER_HALF: 1 << COEFF_BITS - 1,
         }
         multiplicand = Mux(operation.reads_x, word, operation.constant)
-        multiplicand = register(m, multiplicand, name="multiplicand", enable=walk.second)
+        multiplicand = register(m, multiplicand, name="multiplicand", enable=steps.second)
         factor = register(m, _chosen(operation.factor, factors), name="factor")
-        addend = register(m, _chosen(operation.result, addends), name="addend", enable=~walk.second)
+        addend = register(
+            m, _chosen(operation.result, addends), name="addend", enable=~steps.second
+        )
         product = register(m, multiplicand * factor, name="product")
         total = register(m, (product + addend)[: 2 * COEFF_BITS], name="total")
 
@@ -91,7 +95,7 @@ class Arithmetic(wiring.Component):
         encodes = operation.result == Result.QUOTIENT
         arrives = delay(m, has_result, LATENCY - 1, name="arrives", reset=True)
         m.d.comb += [
-            write.addr.eq(delay(m, walk.address, LATENCY, name="write_address")),
+            write.addr.eq(delay(m, steps.address, LATENCY, name="write_address")),
             write.data.eq(register(m, kept, name="result")),
             write.en.eq(register(m, arrives & ~encodes, name="writes")),
             self.quotients.payload.eq(register(m, register(m, quotient) - remainder[-1])),
@@ -99,27 +103,27 @@ class Arithmetic(wiring.Component):
         m.d.sync += self.quotients.valid.eq(arrives & encodes)
         return m
 
-    def _issue(self, m: Module, walk: StepCounter) -> tuple[Any, Any]:
-        """Starts the steps. Returns whether `walk.address` gets a result, and the step's field."""
+    def _issue(self, m: Module, steps: StepCounter) -> tuple[Any, Any]:
+        """Starts the steps. Returns whether `steps.address` gets a result, and the step's field."""
         operation, ended = self.operation, Signal()
         pause = Signal.like(operation.pause, reset_less=True)
-        may_start = self.busy & ~walk.second & (pause == 0)
-        takes_field = (operation.factor == Factor.FIELD) & ~walk.repeats_field
+        may_start = self.busy & ~steps.second & (pause == 0)
+        takes_field = (operation.factor == Factor.FIELD) & ~steps.repeats_field
         starts = may_start & (self.fields.valid | ~takes_field)
-        ends = walk.advance & walk.is_last
+        ends = steps.advance & steps.is_last
         m.d.comb += [
             self.busy.eq(self.run & ~ended),
             self.fields.ready.eq(may_start & takes_field),
             self.done.eq(delay(m, ends, 1 + LATENCY, name="ends", reset=True)),
         ]
-        m.d.sync += [walk.advance.eq(starts), ended.eq(self.run & (ended | ends))]
+        m.d.sync += [steps.advance.eq(starts), ended.eq(self.run & (ended | ends))]
         with m.If(~self.run):
             m.d.sync += pause.eq(0)
-        with m.Elif(walk.second):
-            m.d.sync += pause.eq(Mux(walk.advance, operation.pause, pause - pause.any()))
+        with m.Elif(steps.second):
+            m.d.sync += pause.eq(Mux(steps.advance, operation.pause, pause - pause.any()))
 
         has_result = Signal()
-        m.d.sync += has_result.eq(walk.advance | (starts & operation.walk.butterflies))
+        m.d.sync += has_result.eq(steps.advance | (starts & operation.walk.butterflies))
         return has_result, register(m, self.fields.payload, name="field", enable=self.fields.ready)
 
 

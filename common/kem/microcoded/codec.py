@@ -14,7 +14,7 @@ from kyberbench.common.sampling.rejection import is_reduced
 from kyberbench.common.streams.pipeline import one_of
 
 
-class SerialDecoder(wiring.Component):
+class NibbleDecoder(wiring.Component):
     """Cuts nibbles into fields, and samples noise or uniform coefficients from them.
 
     Ports:
@@ -76,7 +76,7 @@ class SerialDecoder(wiring.Component):
         return m
 
 
-class SerialEncoder(wiring.Component):
+class NibbleEncoder(wiring.Component):
     """Joins the low bits of values into nibbles. It can't stall.
 
     Limits: values come no closer together than their shifts take, which is a cycle for each nibble,

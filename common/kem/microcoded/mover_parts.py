@@ -1,11 +1,11 @@
-"""What a unit needs that moves an instruction's bytes, a nibble at a time."""
+"""Parts that the movers of `compact` and `masked` share. A mover copies bytes by the nibble."""
 
 from typing import Any
 
 from amaranth.hdl import Module, Signal
 from amaranth.utils import exact_log2
 
-from kyberbench.common.kem.microcoded.state import LANE_NIBBLES
+from kyberbench.common.kem.microcoded.state import WORD_NIBBLES
 from kyberbench.common.streams.pipeline import register
 
 
@@ -27,7 +27,7 @@ def count_nibbles(
     started, wants = register(m, run, name="started"), Signal()
     with m.If(~started):
         m.d.sync += [
-            address.eq(first_word.shift_left(exact_log2(LANE_NIBBLES))),
+            address.eq(first_word.shift_left(exact_log2(WORD_NIBBLES))),
             left.eq(length.shift_left(1)),
             wants.eq(1),
         ]
@@ -42,6 +42,6 @@ def count_nibbles(
     return address, wants
 
 
-def flags(m: Module, choice: Any) -> dict[Any, Any]:
+def flags_of_values(m: Module, choice: Any) -> dict[Any, Any]:
     """A flag for each value of an enumeration, a cycle later."""
     return {each: register(m, choice == each, name=each.name.lower()) for each in choice.shape()}

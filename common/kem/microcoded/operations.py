@@ -16,8 +16,10 @@ def _format(bits: int, **others: int) -> dict[str, int]:
     return {"by_nibble": by_nibble, "last_shift": shifts - 1, "mask": mask, **others}
 
 
-def _with_twiddles(result: Result, **walk: int) -> Any:
-    return OPERATION.const({"walk": walk, "reads_x": 1, "factor": Factor.TWIDDLE, "result": result})
+def _with_twiddles(result: Result, **order: int) -> Any:
+    return OPERATION.const(
+        {"walk": order, "reads_x": 1, "factor": Factor.TWIDDLE, "result": result}
+    )
 
 
 def _decoded(constant: int, result: Result, format: dict[str, int]) -> Any:

@@ -61,7 +61,7 @@ class Instruction:
 END = Instruction(Source.STORE, Sink.STATUS)
 
 
-class SerialProgram(KemAlgorithm):
+class MicrocodedProgram(KemAlgorithm):
     """The `instructions` of one command. Comments give the lines of FIPS 203's algorithms."""
 
     # Resident decapsulation is then the end of the other, and needs no room in the ROM.
@@ -228,7 +228,7 @@ class Rom:
     steps: list[str]
 
 
-def assemble(scheme: Scheme, program: type[SerialProgram] = SerialProgram) -> Rom:
+def assemble(scheme: Scheme, program: type[MicrocodedProgram] = MicrocodedProgram) -> Rom:
     layout = program.instruction_layout
     words: list[int] = []
     steps: list[str] = []

@@ -7,7 +7,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from kyberbench.common.interfaces import Command, Status
-from kyberbench.common.kem.front_end.resident import CommandLevel
+from kyberbench.common.kem.front_end.resident import CommandParameterSet
 from kyberbench.common.kem.microcoded.instructions import OPERATION, Sink, Source
 from kyberbench.common.kem.microcoded.program import Rom
 from kyberbench.common.streams.pipeline import delay, register, select
@@ -28,9 +28,11 @@ class Sequencer(wiring.Component):
     Latency: five cycles between instructions.
     """
 
-    def __init__(self, program: Rom, level: CommandLevel, counter: Signal | None = None) -> None:
+    def __init__(
+        self, program: Rom, parameter_set: CommandParameterSet, counter: Signal | None = None
+    ) -> None:
         """`counter`, if given, is driven with the address of the instruction."""
-        self.program, self._level, self._counter = program, level, counter
+        self.program, self._parameter_set, self._counter = program, parameter_set, counter
         self.resident = Signal(name="resident")
         super().__init__(
             {
@@ -58,7 +60,7 @@ class Sequencer(wiring.Component):
         operation = rom(m, self.instruction.operation, self.program.operations, OPERATION.size)
         command = register(m, self.cmd.payload, name="command", enable=self.cmd.ready)
         needs_resident, resident = command == Command.DECAPS_RESIDENT, self.resident
-        failure = self._level.failure(needs_resident)
+        failure = self._parameter_set.failure(needs_resident)
         m.d.comb += [
             self.instruction.eq(register(m, fetch.data, name="instruction")),
             self.operation.eq(register(m, operation, name="operation")),
@@ -79,9 +81,11 @@ class Sequencer(wiring.Component):
             with m.State("start"):
                 m.d.comb += fetches.eq(1)
                 m.d.sync += [
-                    fetch.addr.eq(select(self._level.program(command), self.program.entries)),
+                    fetch.addr.eq(
+                        select(self._parameter_set.program(command), self.program.entries)
+                    ),
                     self.rejected.eq(0),
-                    self.failed.eq(self._level.fails_at_once(needs_resident, resident)),
+                    self.failed.eq(self._parameter_set.fails_at_once(needs_resident, resident)),
                 ]
                 m.next = "fetch"
             with m.State("fetch"):

@@ -6,12 +6,12 @@ from amaranth.hdl import Const, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.common.keccak.functions import Function, domain_byte, last_lane
+from kyberbench.common.keccak.functions import Function, domain_byte, last_state_word
 from kyberbench.common.keccak.permutation import ROUNDS
 from kyberbench.common.kem.microcoded.state import (
-    LANE_NIBBLES,
     NIBBLE_BITS,
     PASS_CYCLES,
+    STATE_WORD_NIBBLES,
     Action,
     SlicedState,
 )
@@ -57,9 +57,11 @@ class SlicedSponge(wiring.Component):
         cycle, index = Signal(range(PASS_CYCLES)), Signal.like(state.index)
         function, is_open, squeezes, steps = Signal(Function), Signal(), Signal(), Signal()
         pass_ends = delay(m, cycle == PASS_CYCLES - 2, 1, name="pass_ends", reset=True)
-        lane_ends = state.nibble == LANE_NIBBLES - 1
-        # A lane takes many cycles, so this can be one late.
-        is_last_lane = register(m, index == last_lane(function.as_value()), name="is_last_lane")
+        state_word_ends = state.nibble == STATE_WORD_NIBBLES - 1
+        # A state word takes many cycles, so this can be one late.
+        is_last_state_word = register(
+            m, index == last_state_word(function.as_value()), name="is_last_lane"
+        )
         domain = domain_byte(function) if self._pads else Const(0, 2 * NIBBLE_BITS)
         last_nibble = self._pads << NIBBLE_BITS - 1
         m.d.comb += [
@@ -72,8 +74,8 @@ class SlicedSponge(wiring.Component):
 
         with m.If(steps):
             m.d.sync += cycle.eq((cycle + 1)[: len(state.nibble)])
-            with m.If(lane_ends):
-                m.d.sync += index.eq(Mux(is_last_lane, 0, index + 1))
+            with m.If(state_word_ends):
+                m.d.sync += index.eq(Mux(is_last_state_word, 0, index + 1))
 
         def runs_pass(action: Any) -> None:
             m.d.comb += state.action.eq(action)
@@ -87,7 +89,7 @@ class SlicedSponge(wiring.Component):
         with m.FSM():
             with m.State("squeeze"):
                 m.d.comb += [squeezes.eq(output.room), steps.eq(output.room)]
-                with m.If(steps & lane_ends & is_last_lane):
+                with m.If(steps & state_word_ends & is_last_state_word):
                     m.next = "theta"
                 starts_next_message()
             with m.State("restart"):  # Lets `pass_ends` of an abandoned pass go by.
@@ -104,7 +106,7 @@ class SlicedSponge(wiring.Component):
                     state.action.eq(Mux(self.i.valid, Action.ABSORB, Action.KEEP)),
                     state.data.eq(self.i.payload),
                 ]
-                with m.If(steps & lane_ends & is_last_lane):
+                with m.If(steps & state_word_ends & is_last_state_word):
                     m.next = "theta"
                 with m.Elif(~self.absorbing):
                     m.next = "domain"
@@ -116,8 +118,8 @@ class SlicedSponge(wiring.Component):
                 ]
                 with m.If(cycle[0]):
                     m.d.sync += [
-                        cycle.eq(LANE_NIBBLES - 1),
-                        index.eq(last_lane(function.as_value())),
+                        cycle.eq(STATE_WORD_NIBBLES - 1),
+                        index.eq(last_state_word(function.as_value())),
                     ]
                     m.next = "pad"
             with m.State("pad"):

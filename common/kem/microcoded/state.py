@@ -9,23 +9,25 @@ from amaranth.lib.wiring import In, Out
 
 from kyberbench.common.keccak.functions import MAX_RATE_WORDS
 from kyberbench.common.keccak.permutation import (
-    LANE_BITS,
-    LANES,
+    STATE_WORD_BITS,
+    STATE_WORDS,
     chi_effect,
     parities,
     pi,
     rotations,
     round_constant,
 )
+from kyberbench.common.params import WORD_BITS
 from kyberbench.common.streams.pipeline import delay, register, select, wire
 from kyberbench.common.streams.rom import tabulate
 from kyberbench.common.streams.storage import memory
 
 NIBBLE_BITS = 4
-LANE_NIBBLES = LANE_BITS // NIBBLE_BITS
-# Rho and theta each need the nibble before, so a pass reads two more than a lane has. The next pass
-# must wait two more cycles for the last write.
-PASS_CYCLES = LANE_NIBBLES + 4
+WORD_NIBBLES = WORD_BITS // NIBBLE_BITS
+STATE_WORD_NIBBLES = STATE_WORD_BITS // NIBBLE_BITS
+# Rho and theta each need the nibble before, so a pass reads two more than a state word has. The
+# next pass must wait two more cycles for the last write.
+PASS_CYCLES = STATE_WORD_NIBBLES + 4
 
 
 class Action(enum.Enum, shape=3):
@@ -38,12 +40,12 @@ class Action(enum.Enum, shape=3):
 
 
 class SlicedState(wiring.Component):
-    """Holds each lane in a RAM of its own, so that rho is mostly an offset to the read address.
+    """Holds each state word in a RAM of its own, so that rho is mostly an offset to the address.
 
     Ports:
-    - `action` acts on nibble `nibble` of every lane. `ABSORB` instead adds `data` to that nibble of
-      lane `index` alone. In a round, `index` is the round's number.
-    - `squeezed` is that nibble of lane `index`.
+    - `action` acts on nibble `nibble` of every state word. `ABSORB` instead adds `data` to that
+      nibble of state word `index` alone. In a round, `index` is the round's number.
+    - `squeezed` is that nibble of state word `index`.
     - `ends_pass` marks the last cycle of `THETA` or of a round. Those read one half of each RAM and
       write the other, and the halves then change places.
 
@@ -55,21 +57,23 @@ class SlicedState(wiring.Component):
     latency = 3
 
     action: In(Action)
-    nibble: In(range(LANE_NIBBLES))
-    index: In(range(LANES))
+    nibble: In(range(STATE_WORD_NIBBLES))
+    index: In(range(STATE_WORDS))
     data: In(NIBBLE_BITS)
     ends_pass: In(1)
     squeezed: Out(NIBBLE_BITS)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        lanes = [memory(NIBBLE_BITS, 2 * LANE_NIBBLES, "distributed") for _ in range(LANES)]
-        m.submodules += lanes
+        rams = [
+            memory(NIBBLE_BITS, 2 * STATE_WORD_NIBBLES, "distributed") for _ in range(STATE_WORDS)
+        ]
+        m.submodules += rams
         half = Signal()
         m.d.sync += half.eq(half ^ self.ends_pass)
 
         does = partial(self._does, m)
-        read, rotated = self._read(m, lanes, half)
+        read, rotated = self._read(m, rams, half)
         index = delay(m, self.index, 2, name="index")
         m.d.sync += self.squeezed.eq(select(index, read[:MAX_RATE_WORDS]))
 
@@ -85,8 +89,8 @@ class SlicedState(wiring.Component):
         address = delay(m, Cat(self.nibble, half ^ ~in_place), 3, name="write_address")
         writes_all = does(2, Action.CLEAR, Action.THETA, Action.ROUND, Action.LAST_ROUND)
         writes_one = does(2, Action.ABSORB)
-        for n, lane in enumerate(lanes):
-            port = lane.write_port()
+        for n, ram in enumerate(rams):
+            port = ram.write_port()
             writes = writes_all | (writes_one & (index == n)) if n < MAX_RATE_WORDS else writes_all
             m.d.comb += [
                 port.addr.eq(address),
@@ -100,7 +104,7 @@ class SlicedState(wiring.Component):
 
     def _mix(self, m: Module, read: list[Any], moved: list[Any]) -> list[Any]:
         """A cycle later: chi and iota of `moved` in a round, zero to clear, and else `read`."""
-        after_chi = [lane ^ effect for lane, effect in zip(moved, chi_effect(moved), strict=True)]
+        after_chi = [each ^ effect for each, effect in zip(moved, chi_effect(moved), strict=True)]
         after_chi[0] ^= self._constant(m)
         is_round = self._does(m, 2, Action.ROUND, Action.LAST_ROUND)
         clears = self._does(m, 2, Action.CLEAR)
@@ -109,22 +113,22 @@ class SlicedState(wiring.Component):
             for changed, plain in zip(after_chi, read, strict=True)
         ]
 
-    def _read(self, m: Module, lanes: list[Any], half: Any) -> tuple[list[Any], list[Any]]:
-        """Returns each lane's nibble after two cycles: as it was read, and after rho."""
+    def _read(self, m: Module, rams: list[Any], half: Any) -> tuple[list[Any], list[Any]]:
+        """Returns each state word's nibble after two cycles: as it was read, and after rho."""
         place = Cat(self.nibble, self.action.as_value().matches(Action.ROUND, Action.LAST_ROUND))
 
         def address(offset: int) -> Any:
             def nibble(value: int) -> int:
-                rotates, wanted = divmod(value, LANE_NIBBLES)
-                return (wanted - rotates * offset) % LANE_NIBBLES
+                rotates, wanted = divmod(value, STATE_WORD_NIBBLES)
+                return (wanted - rotates * offset) % STATE_WORD_NIBBLES
 
             return register(m, Cat(tabulate(m, nibble, place), half), name="read_address")
 
-        addresses = [address(offset) for offset in range(LANE_NIBBLES)]
+        addresses = [address(offset) for offset in range(STATE_WORD_NIBBLES)]
         read, rotated = [], []
-        for lane, rotation in zip(lanes, rotations(), strict=True):
+        for ram, rotation in zip(rams, rotations(), strict=True):
             offset, bits = divmod(rotation, NIBBLE_BITS)
-            port = lane.read_port()
+            port = ram.read_port()
             m.d.comb += port.addr.eq(addresses[offset])
             read.append(port.data)
             rotated.append(_shifted(m, port.data, bits))
@@ -133,12 +137,12 @@ class SlicedState(wiring.Component):
     def _constant(self, m: Module) -> Any:
         """The nibble of iota's constant, after two cycles."""
         constant = round_constant(m, self.index)
-        nibbles = [constant.word_select(n, NIBBLE_BITS) for n in range(LANE_NIBBLES)]
+        nibbles = [constant.word_select(n, NIBBLE_BITS) for n in range(STATE_WORD_NIBBLES)]
         return register(m, select(register(m, self.nibble), nibbles), name="constant")
 
 
 def _shifted(m: Module, nibble: Any, bits: int) -> Any:
-    """Rotates a lane that passes nibble by nibble, by fewer `bits` than a nibble has."""
+    """Rotates a state word that passes nibble by nibble, by fewer `bits` than a nibble has."""
     if not bits:
         return nibble
     return Cat(register(m, nibble[-bits:], name="carried"), nibble[:-bits])

@@ -7,7 +7,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from kyberbench.common.interfaces import coefficients
-from kyberbench.common.kem.control.passes import count_words
+from kyberbench.common.kem.control.counters import count_words
 from kyberbench.common.kem.control.sequencer import step_signature
 from kyberbench.common.kem.sequenced.addresses import AddressMap
 from kyberbench.common.streams.pipeline import register

@@ -10,7 +10,7 @@ from amaranth.lib.wiring import In, Out
 from kyberbench.common.arith.modular import add_mod
 from kyberbench.common.codec.scale import SCALE_LATENCY, scale
 from kyberbench.common.interfaces import coefficients
-from kyberbench.common.kem.control.passes import count_words, sink_is_waiting
+from kyberbench.common.kem.control.counters import count_words, sink_is_waiting
 from kyberbench.common.kem.control.sequencer import step_signature
 from kyberbench.common.kem.sequenced.addresses import AddressMap
 from kyberbench.common.kem.sequenced.operands import MAX_CODEC_LANES, buffer_style

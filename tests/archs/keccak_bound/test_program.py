@@ -3,7 +3,7 @@
 import pytest
 
 from kyberbench.archs.keccak_bound.program import KeccakBoundProgram
-from kyberbench.archs.keccak_bound.twin import TwinSpongeProgram
+from kyberbench.archs.keccak_bound.twin_sponge import TwinSpongeProgram
 from kyberbench.common.interfaces import Command
 from kyberbench.common.kem.control.tasks import find_dependencies
 from kyberbench.common.params import SCHEMES

@@ -3,7 +3,7 @@ import random
 import pytest
 from kyber_py.polynomials.polynomials import PolynomialRing
 
-from kyberbench.archs.keccak_bound.results import Encoders, compressed_widths
+from kyberbench.archs.keccak_bound.encoders import Encoders, compressed_widths
 from kyberbench.common.params import SCHEMES, N, Q
 
 SCHEME = SCHEMES["ml-kem-1024"]

@@ -4,7 +4,7 @@ import pytest
 
 from kyberbench.archs.compact import COMPACT
 from kyberbench.common.kem.front_end.layout import Layout
-from kyberbench.common.kem.front_end.resident import CommandLevel
+from kyberbench.common.kem.front_end.resident import CommandParameterSet
 from kyberbench.common.params import ML_KEM_ANY, SCHEMES
 from kyberbench.harness.gate import GateFailure
 from kyberbench.harness.sim.kem import KemSimulator
@@ -26,7 +26,7 @@ def test_a_core_that_uses_a_resident_key_of_another_level_fails(monkeypatch):
     def ignoring_the_change(self, needs_resident, resident):
         return (needs_resident & ~resident) | self.registers[0].all()
 
-    monkeypatch.setattr(CommandLevel, "fails_at_once", ignoring_the_change)
+    monkeypatch.setattr(CommandParameterSet, "fails_at_once", ignoring_the_change)
     with pytest.raises(GateFailure, match="asked for at level 1.*expected 'no key'"):
         play_mixed_levels()
 

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from kyberbench.common.kem.microcoded import operations
-from kyberbench.common.kem.microcoded.codec import SerialDecoder, SerialEncoder
+from kyberbench.common.kem.microcoded.codec import NibbleDecoder, NibbleEncoder
 from kyberbench.common.kem.microcoded.step_counter import STEP_CYCLES
 from kyberbench.common.params import Q
 
@@ -15,7 +15,7 @@ def nibbles(fields, bits):
 
 def decode(simulate, operation, fields, bits):
     """Returns the values, and how often the decoder reported one as unreduced."""
-    decoder, rng, values, reports = SerialDecoder({2, 3}), random.Random(bits), [], []
+    decoder, rng, values, reports = NibbleDecoder({2, 3}), random.Random(bits), [], []
 
     async def bench(ctx):
         ctx.set(decoder.format, operation.format)
@@ -66,7 +66,7 @@ def test_unreduced_fields_are_kept_reported_or_skipped(simulate, options, wanted
 
 @pytest.mark.parametrize("bits", [1, 4, 5, 10, 11, 12])
 def test_the_encoder_keeps_up_with_its_operation_and_ignores_upper_bits(simulate, bits):
-    encoder, operation, encoded = SerialEncoder(), operations.encode(bits), []
+    encoder, operation, encoded = NibbleEncoder(), operations.encode(bits), []
     values = random.Random(bits).choices(range(4096), k=16)
     interval = (operation.pause + 1) * STEP_CYCLES
 

@@ -7,7 +7,7 @@ import pytest
 from kyberbench.common.interfaces import Command
 from kyberbench.common.keccak.functions import RATE_WORDS
 from kyberbench.common.kem.microcoded.instructions import INSTRUCTION, Sink, Source
-from kyberbench.common.kem.microcoded.program import SerialProgram, assemble
+from kyberbench.common.kem.microcoded.program import MicrocodedProgram, assemble
 from kyberbench.common.params import SCHEMES, WORD_BYTES
 
 pytestmark = pytest.mark.parametrize("scheme", SCHEMES.values(), ids=SCHEMES)
@@ -17,7 +17,7 @@ def test_the_rom_fits_half_a_block_ram_and_no_field_overflows(scheme):
     rom = assemble(scheme)
     assert len(rom.words) <= 512 and INSTRUCTION.size <= 36
     for command, entry in zip(Command, rom.entries, strict=True):
-        for offset, wanted in enumerate(SerialProgram(scheme, command).instructions):
+        for offset, wanted in enumerate(MicrocodedProgram(scheme, command).instructions):
             word = INSTRUCTION.from_bits(rom.words[entry + offset])
             fields = {name: word[name] for name in INSTRUCTION.members if name != "operation"}
             assert fields.items() <= vars(wanted).items()
@@ -27,7 +27,7 @@ def test_the_rom_fits_half_a_block_ram_and_no_field_overflows(scheme):
 
 @pytest.mark.parametrize("command", Command)
 def test_a_program_keeps_to_the_limits_of_the_sponge_and_the_mover(scheme, command):
-    program = SerialProgram(scheme, command).instructions
+    program = MicrocodedProgram(scheme, command).instructions
     assert {each.sink for each in program if each.source is Source.HOST} == {Sink.STORE}
     runs = groupby(program, lambda each: each.sink is Sink.SPONGE)
     for message in (list(parts) for absorbs, parts in runs if absorbs):

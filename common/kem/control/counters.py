@@ -5,7 +5,7 @@ from typing import Any
 from amaranth.hdl import Module, Signal
 
 
-def count(m: Module, words: int, advance: Any) -> tuple[Signal, Any]:
+def count_to(m: Module, words: int, advance: Any) -> tuple[Signal, Any]:
     """Counts to `words`, a power of two. Returns the index and a pulse for the last word."""
     index, is_last = Signal(range(words)), Signal()
     with m.If(advance):
@@ -15,7 +15,7 @@ def count(m: Module, words: int, advance: Any) -> tuple[Signal, Any]:
 
 def count_words(m: Module, control: Any, words: int, advance: Any) -> Signal:
     """Returns the index of the current word, and finishes the step on the last one."""
-    index, ends = count(m, words, advance)
+    index, ends = count_to(m, words, advance)
     m.d.comb += control.finish.eq(ends)
     return index
 

@@ -6,7 +6,7 @@ from amaranth.hdl import Cat, Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.common.kem.microcoded.state import LANE_NIBBLES, NIBBLE_BITS
+from kyberbench.common.kem.microcoded.state import NIBBLE_BITS, WORD_NIBBLES
 from kyberbench.common.params import WORD_BITS
 from kyberbench.common.streams.pipeline import register, select
 
@@ -24,8 +24,8 @@ class WordSplitter(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         word = register(m, self.i.payload, name="word", enable=~self.o.valid)
-        place = Signal(range(LANE_NIBBLES))
-        nibbles = [word.word_select(n, NIBBLE_BITS) for n in range(LANE_NIBBLES)]
+        place = Signal(range(WORD_NIBBLES))
+        nibbles = [word.word_select(n, NIBBLE_BITS) for n in range(WORD_NIBBLES)]
         m.d.comb += [
             self.i.ready.eq(self.enable & ~self.o.valid),
             self.o.payload.eq(select(place, nibbles)),
@@ -53,7 +53,7 @@ class WordJoiner(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        word, place = Signal(WORD_BITS, reset_less=True), Signal(range(LANE_NIBBLES))
+        word, place = Signal(WORD_BITS, reset_less=True), Signal(range(WORD_NIBBLES))
         m.d.comb += [self.o.payload.eq(word), self.i.ready.eq(~self.o.valid)]
         with m.If(self.o.valid):
             m.d.sync += self.o.valid.eq(~self.o.ready)

@@ -12,7 +12,7 @@ from kyberbench.common.params import COEFF_BITS, Q
 from kyberbench.common.streams.pipeline import delay, register, wire
 
 
-class Core(wiring.Component):
+class ButterflyCore(wiring.Component):
     """A butterfly on one DSP, which takes new operands in every cycle.
 
         subtract | multiply, look up residues | add up, look up residues | correct

@@ -7,7 +7,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from kyberbench.archs.keccak_bound.operands import HALF_LANES
-from kyberbench.archs.keccak_bound.segments import LANES, LANES_BITS
+from kyberbench.archs.keccak_bound.segments import LANES, SEGMENT_WORD_BITS
 from kyberbench.common.arith.modular import add_mod
 from kyberbench.common.codec.encoder import Encoder
 from kyberbench.common.interfaces import coefficients
@@ -72,5 +72,5 @@ class Encoders(wiring.Component):
         m.d.sync += [phase.eq(phase + self.key.valid), completes.eq(self.key.valid & phase.any())]
         latest = register(m, self.key.payload, name="latest")
         window = Cat(register(m, latest, name="previous"), latest)
-        words = [window[n * (WORD_BITS - LANES_BITS) :][:WORD_BITS] for n in range(3)]
+        words = [window[n * (WORD_BITS - SEGMENT_WORD_BITS) :][:WORD_BITS] for n in range(3)]
         return completes, select(register(m, (phase - 1)[:2], name="place"), words)

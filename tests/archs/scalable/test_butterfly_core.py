@@ -4,7 +4,7 @@ from itertools import product
 import pytest
 from amaranth.sim import Simulator
 
-from kyberbench.archs.scalable.core import Core
+from kyberbench.archs.scalable.butterfly_core import ButterflyCore
 from kyberbench.common.params import Q
 
 CORNERS = (0, 1, 2, Q // 2, Q // 2 + 1, 2047, 2048, Q - 1)
@@ -17,7 +17,7 @@ def butterfly(inverse, a, b, w):
 
 @pytest.mark.parametrize("pipelined", [False, True])
 def test_butterflies_are_exact_and_reduced_in_any_mix_of_directions(pipelined):
-    rng, dut = random.Random(7), Core(pipelined=pipelined)
+    rng, dut = random.Random(7), ButterflyCore(pipelined=pipelined)
     operands = [*product(CORNERS, repeat=3), *(rng.choices(range(Q), k=3) for _ in range(1500))]
     cases = [(inverse, *each) for each in operands for inverse in (False, True)]
     rng.shuffle(cases)
