@@ -41,11 +41,11 @@ from kyberbench.harness.vectors.signature_files import (
     matching_signature_cases,
 )
 from kyberbench.harness.verify.failure import GateFailure
-from kyberbench.harness.verify.files import cases_by_level, check_cases, within_abilities
+from kyberbench.harness.verify.files import cases_by_parameter_set, check_cases, within_abilities
 from kyberbench.harness.verify.kem import simulate_kem
-from kyberbench.harness.verify.levels import check_workload
-from kyberbench.harness.verify.script import Abilities, at_each_level
+from kyberbench.harness.verify.script import Abilities, at_each_parameter_set
 from kyberbench.harness.verify.signature import check_steps, supported
+from kyberbench.harness.verify.workload_gate import check_workload
 
 WHY_IT_MAY_FAIL = {
     "quiet_payload": "failed, which fails no core: o__payload is not zero while o__valid is low"
@@ -96,7 +96,7 @@ def verify(
     if signing and vectors:
         selections = matching_signature_cases(vectors, signing)
     elif scheme and vectors:
-        by_level = cases_by_level(vectors, find_scheme(scheme))
+        by_level = cases_by_parameter_set(vectors, find_scheme(scheme))
     workload = Workload(resolve_one_design(design), scheme)
     try:
         with design_errors(f"{workload} does not build", but=(GateFailure, BrokenPipeError)):
@@ -187,7 +187,7 @@ def _run_vectors(
     selections = [selection for own in by_level.values() for selection in own]
     if not any(case.steps for selection in selections for case in selection.cases):
         raise InputError("every case in the vectors needs what the core has declared that it lacks")
-    for simulator in at_each_level(simulate_kem(core, Deadline(timeout))):
+    for simulator in at_each_parameter_set(simulate_kem(core, Deadline(timeout))):
         for selection in by_level.get(simulator.scheme.name, ()):
             check_cases(simulator, selection.cases, waveform)
             level = f" at {simulator.scheme.name}" if core.scheme.has_several_parameter_sets else ""

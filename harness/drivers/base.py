@@ -60,7 +60,7 @@ class MultiplierDriver(Driver):
         raise NotImplementedError
 
 
-def at_level(command: str, level: int) -> str:
+def at_parameter_set(command: str, level: int) -> str:
     """The name of a command's program, in a core for several parameter sets."""
     return f"{command} at level {level}"
 
@@ -75,7 +75,7 @@ def record_for_scheme(
         vars(driver).update(pins=Pins(core.inputs, core.outputs), scheme=member)
         for name, program in record_driver(driver, commands).items():
             if member and member.family.has_several_parameter_sets and name != SETUP:
-                name = at_level(name, member.level)
+                name = at_parameter_set(name, member.level)
             programs[name] = program
     return programs
 

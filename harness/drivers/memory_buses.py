@@ -209,7 +209,7 @@ class AhbLite(MemoryBus):
     def _write(self, transfers: Sequence[Transfer]) -> None:
         self._start([address for address, _ in transfers], write=True)
         for number, (address, word) in enumerate(transfers, 1):
-            self.pins.write(self._port["hwdata"], Data.constant(0, self._lane(address)) + word)
+            self.pins.write(self._port["hwdata"], Data.constant(0, self._first_bit(address)) + word)
             self._address_phase([each for each, _ in transfers[number : number + 1]])
 
     def _read(self, addresses: Sequence[int]) -> list[Data]:
@@ -217,7 +217,7 @@ class AhbLite(MemoryBus):
         words = []
         for number, address in enumerate(addresses, 1):
             self._address_phase(addresses[number : number + 1])
-            words.append(self.pins.read(self._data).bits(self._lane(address), self.word_bits))
+            words.append(self.pins.read(self._data).bits(self._first_bit(address), self.word_bits))
         return words
 
     def _start(self, addresses: Sequence[int], *, write: bool) -> None:
@@ -232,7 +232,7 @@ class AhbLite(MemoryBus):
         self.pins.write(self._port["htrans"], self._NONSEQUENTIAL if address else 0)
         self.pins.wait(self._ready)
 
-    def _lane(self, address: int) -> int:
+    def _first_bit(self, address: int) -> int:
         return 8 * address % self._bus_bits
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from kyberbench.common.interfaces import Command, Status
 from kyberbench.common.params import WORD_BITS, Scheme
 from kyberbench.harness.drivers import program as ops
-from kyberbench.harness.drivers.base import SETUP, at_level
+from kyberbench.harness.drivers.base import SETUP, at_parameter_set
 from kyberbench.harness.drivers.data import FIRST_INPUT
 from kyberbench.harness.leakage.lanes import (
     LANE_BYTES,
@@ -102,7 +102,9 @@ class DriverHost:
         name = command.name.lower()
         self._rows[FIRST_INPUT:][: len(data)] = data
         return self._play(
-            self._core.programs[name if self._level is None else at_level(name, self._level)]
+            self._core.programs[
+                name if self._level is None else at_parameter_set(name, self._level)
+            ]
         )
 
     def _play(self, program: ops.Program) -> Answer:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kyberbench.common.interfaces import Command, Status
 from kyberbench.harness.designs.driven import DrivenCore, DrivenKem
-from kyberbench.harness.drivers.base import RESIDENT, at_level
+from kyberbench.harness.drivers.base import RESIDENT, at_parameter_set
 from kyberbench.harness.sim.builders import Builder, from_rtl
 from kyberbench.harness.sim.kem import Reply, Request
 from kyberbench.harness.sim.replay import HOST, Call, Outcome, Replayer, Run
@@ -72,7 +72,7 @@ class DrivenKemSimulator(DrivenSimulator):
     def call_of(self, request: Request) -> Call:
         pacing, name = request.pacing, Command(request.command).name.lower()
         if self.core.scheme.has_several_parameter_sets:
-            name = at_level(name, request.level)
+            name = at_parameter_set(name, request.level)
         words = chain.from_iterable(zip_longest(pacing.i, pacing.o, fillvalue=0))
         inputs = int.from_bytes(request.data, "little")
         return Call(name, inputs, list(words), pacing.reset_at, pacing.cmd)

@@ -172,7 +172,7 @@ class Gate(Job):
 
     def run(self, folder: Path) -> dict[str, Any]:
         from kyberbench.harness.verify.failure import GateFailure
-        from kyberbench.harness.verify.levels import check_workload
+        from kyberbench.harness.verify.workload_gate import check_workload
 
         self.check_rebuild()
         try:

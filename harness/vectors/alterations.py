@@ -12,7 +12,7 @@ from random import Random
 
 from kyberbench.common.params import WORD_BITS, WORD_BYTES, N, Q, Scheme, poly_bytes
 
-WIDEST_WORD = 256  # The bits that a core may compare at once, and still have each lane tested.
+WIDEST_WORD = 256  # The bits that a core may compare at once, and still have each input tested.
 COEFFICIENT_LANES = 4
 
 
@@ -43,7 +43,7 @@ class Alterations:
     def cancelling(self) -> Iterator[tuple[int, ...]]:
         """Sets of bits whose differences cancel, if an XOR or a sum joins them in place of OR."""
         u_bits = N * self._scheme.du
-        # A rising and a falling bit in one lane cancel both in an XOR and in a sum of differences.
+        # A rising and a falling bit at one input cancel both in an XOR and in a sum of differences.
         for part, width in ((self._c1, self._scheme.du), (self._c2, self._scheme.dv)):
             for distance in sorted({*(1 << n for n in range(9)), width, 2 * width, 4 * width}):
                 # Both are in one word of twice that width, in case each word is folded alone.
@@ -80,8 +80,8 @@ class Alterations:
         first = next(kept)
         return next((p for p in kept if self._value(p[0]) != self._value(p[1])), first)
 
-    def _lanes(self, bit: int) -> list[Hashable]:
-        """The lanes that carry the bit, in each kind of comparator that a core may have."""
+    def _comparator_inputs(self, bit: int) -> list[Hashable]:
+        """The input that gets the bit, in each kind of comparator that a core may have."""
         in_c2 = bit in self._c2
         part, width = (self._c2, self._scheme.dv) if in_c2 else (self._c1, self._scheme.du)
         return [
@@ -92,16 +92,16 @@ class Alterations:
         ]
 
     def _one_in_each(self, spans: Iterable[range]) -> list[int]:
-        """From each span, a bit that keeps the message, in the lanes least tested so far."""
+        """From each span, a bit that keeps the message, at the inputs least tested so far."""
         random, tested, chosen = Random(8), Counter[Hashable](), []
 
         def wear(bit: int) -> tuple[list[bool], int, float]:
-            counts = [tested[lane] for lane in self._lanes(bit)]
+            counts = [tested[each] for each in self._comparator_inputs(bit)]
             return [count > 0 for count in counts], sum(counts), random.random()
 
         for span in spans:
             chosen.append(min(filter(self._keeps_message, span), key=wear))
-            tested.update(self._lanes(chosen[-1]))
+            tested.update(self._comparator_inputs(chosen[-1]))
         return chosen
 
 

@@ -22,7 +22,7 @@ def kem_counts(
     """The fields of `KemEvidence` that the `replies` to the known answers give without I/O."""
     fields: dict[str, Any] = {"activity": {}, "timeline": {}}
     if simulator.core.scheme.has_several_parameter_sets and simulator.scheme.name != HEADLINE_LEVEL:
-        return fields  # A record has these figures of one level only.
+        return fields  # A record has these figures of one parameter set only.
     check, counts, findings = WorkCheck(simulator.replayer), {}, []
     for command, own in replies.items():
         claims = [reply.busy["core"] for reply in own]

@@ -16,14 +16,10 @@ from kyberbench.harness.verify.script import Abilities, AnyKemProgram, StepFailu
 CASES_A_RUN = 20
 
 
-def cases_by_level(paths: Sequence[Path], scheme: Scheme) -> dict[str, list[Selection]]:
+def cases_by_parameter_set(paths: Sequence[Path], scheme: Scheme) -> dict[str, list[Selection]]:
     """`matching_cases` of each parameter set of the scheme, by its name, if the files have any."""
     members = [SCHEMES[each.name] for each in scheme.members]
-    found = (
-        {each.name: select(paths, each) for each in members}
-        if scheme.has_several_parameter_sets
-        else {}
-    )
+    found = {each.name: select(paths, each) for each in members} if len(members) > 1 else {}
     runnable = {name: own for name, own in found.items() if _has_steps(own)}
     return runnable or {members[0].name: matching_cases(paths, members[0])}
 

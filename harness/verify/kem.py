@@ -25,10 +25,10 @@ from kyberbench.harness.sim.kem import UNITS, KemProgram, KemSimulator, Reply
 from kyberbench.harness.tools.process import Deadline
 from kyberbench.harness.vectors.hashing import ROUNDS, permutations
 from kyberbench.harness.vectors.kat import DIGESTS, KnownAnswer, known_answers
-from kyberbench.harness.verify.any_level import mixed_levels
 from kyberbench.harness.verify.driven_counts import kem_counts
 from kyberbench.harness.verify.failure import GateFailure
 from kyberbench.harness.verify.kem_cases import CHECKS, netlist_cases
+from kyberbench.harness.verify.mixed_parameter_sets import mixed_parameter_sets
 from kyberbench.harness.verify.needless_lacks import without_needless_lacks
 from kyberbench.harness.verify.script import (
     Abilities,
@@ -36,7 +36,7 @@ from kyberbench.harness.verify.script import (
     Script,
     StepFailure,
     Trial,
-    at_each_level,
+    at_each_parameter_set,
     play,
 )
 from kyberbench.harness.verify.tally import Tally
@@ -60,7 +60,7 @@ def check_declared(
 ) -> KemEvidence:
     """The gate as the core has declared it, and then without each declaration."""
     check, passed = (
-        _check_levels if program.scheme.has_several_parameter_sets else check_program,
+        _check_parameter_sets if program.scheme.has_several_parameter_sets else check_program,
         set[int](),
     )
     evidence = check(program, waveform, abilities, passed)
@@ -74,12 +74,12 @@ def check_declared(
     )
 
 
-def _check_levels(
+def _check_parameter_sets(
     program: AnyKemProgram, waveform: Path | None, abilities: Abilities, passed: set[int]
 ) -> KemEvidence:
-    """The whole gate at each level, and then commands of all levels in turn."""
+    """The whole gate at each parameter set, and then commands of all of them in turn."""
     found = {}
-    for view in at_each_level(program):
+    for view in at_each_parameter_set(program):
         try:
             found[view.scheme.name] = check_program(view, waveform, abilities, passed)
         except GateFailure as failure:
@@ -92,7 +92,9 @@ def _check_levels(
         for name in found[HEADLINE_LEVEL].checks
         if name not in failed
     }
-    trials = mixed_levels(program.scheme, abilities, has_streams=isinstance(program, KemProgram))
+    trials = mixed_parameter_sets(
+        program.scheme, abilities, has_streams=isinstance(program, KemProgram)
+    )
     with tally.required("mixed_levels"):
         replies = play(program, trials, waveform)
     if QUIET_PAYLOAD in tally.passed and any(reply.shows_payload for reply in replies):
@@ -117,7 +119,7 @@ def sample_kem(core: Any, evidence: KemEvidence, deadline: Deadline, builder: Bu
     """Runs a few commands of a core that has passed the gate, and gives their number."""
     program, longest, count = simulate_kem(core, deadline, builder), evidence.most_cycles, 0
     program.expect_at_most(2 * longest + 1000)
-    for view in at_each_level(program):
+    for view in at_each_parameter_set(program):
         script = Script(view.scheme, dict.fromkeys(Command, longest), Abilities.of(core))
         netlist_cases(script, known_answers(view.scheme)[0])
         count += len(play(view, script.trials))

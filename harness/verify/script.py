@@ -165,7 +165,7 @@ class Script:
         return step.expected
 
 
-def at_each_level(program: AnyKemProgram) -> Iterator[AnyKemProgram]:
+def at_each_parameter_set(program: AnyKemProgram) -> Iterator[AnyKemProgram]:
     """The program as one for each of the parameter sets that its core runs."""
     for member in program.scheme.members:
         view = copy(program)

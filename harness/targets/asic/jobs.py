@@ -46,7 +46,7 @@ class RandomPowerUps(_OfVerifiedCore):
 
     def run(self, folder: Path) -> dict[str, Any]:
         from kyberbench.harness.verify.failure import GateFailure
-        from kyberbench.harness.verify.levels import check_random_power_ups
+        from kyberbench.harness.verify.workload_gate import check_random_power_ups
 
         verified, deadline = self.verified, Deadline(MAX_TIMEOUT)
         try:
@@ -87,8 +87,8 @@ class MeasureCells(_OfVerifiedCore):
         from kyberbench.harness.sim.builders import FromCircuit
         from kyberbench.harness.targets.asic.cell_models import cell_models
         from kyberbench.harness.targets.fpga.mapped_circuit import circuit_of, wire_shared_core
-        from kyberbench.harness.verify.commands import switching_of_commands
-        from kyberbench.harness.verify.levels import sample_workload
+        from kyberbench.harness.verify.switching import switching_of_commands
+        from kyberbench.harness.verify.workload_gate import sample_workload
 
         verified, gateware = self.verified, self.verified.core.build()
         circuit = circuit_of(cells.netlist, cell_models(cells, Random(0)))

@@ -45,7 +45,7 @@ class NetlistGate(Job):
         from kyberbench.harness.sim.builders import FromCircuit
         from kyberbench.harness.targets.fpga.mapped_circuit import circuit_of, wire_shared_core
         from kyberbench.harness.verify.failure import GateFailure
-        from kyberbench.harness.verify.levels import sample_workload
+        from kyberbench.harness.verify.workload_gate import sample_workload
 
         flow, built, verified = self.synthesis.flow, self.synthesis.core, self.verified
         wrapped = Ports.parse(built.rtlil, built.top) if flow.wrapped else None

@@ -32,7 +32,7 @@ from kyberbench.harness.targets.fpga.mapped_circuit import circuit_of
 from kyberbench.harness.targets.fpga.netlist import Netlist
 from kyberbench.harness.tools.process import Deadline
 from kyberbench.harness.verify.failure import GateFailure
-from kyberbench.harness.verify.levels import check_random_power_ups
+from kyberbench.harness.verify.workload_gate import check_random_power_ups
 
 OSU018 = Path("/usr/share/qflow/tech/osu018/osu018_stdcells.lib")
 ACTIVITY, PERIOD_NS = 0.25, 10

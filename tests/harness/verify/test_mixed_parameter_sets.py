@@ -9,17 +9,21 @@ from kyberbench.common.params import ML_KEM_ANY, SCHEMES
 from kyberbench.harness.gate import GateFailure
 from kyberbench.harness.sim.kem import KemSimulator
 from kyberbench.harness.tools.process import Deadline
-from kyberbench.harness.verify.any_level import mixed_levels
+from kyberbench.harness.verify.mixed_parameter_sets import mixed_parameter_sets
 from kyberbench.harness.verify.script import Abilities, play
 
 
-def play_mixed_levels():
+def play_mixed_parameter_sets():
     program = KemSimulator(COMPACT.kem(ML_KEM_ANY), Deadline(600))
-    return play(program, mixed_levels(ML_KEM_ANY, Abilities(), has_streams=True))
+    return play(program, mixed_parameter_sets(ML_KEM_ANY, Abilities(), has_streams=True))
 
 
 def test_commands_of_all_levels_in_turn_get_every_status_but_bad_key():
-    assert {reply.status.name for reply in play_mixed_levels()} == {"OK", "NO_KEY", "BAD_LEVEL"}
+    assert {reply.status.name for reply in play_mixed_parameter_sets()} == {
+        "OK",
+        "NO_KEY",
+        "BAD_LEVEL",
+    }
 
 
 def test_a_core_that_uses_a_resident_key_of_another_level_fails(monkeypatch):
@@ -28,7 +32,7 @@ def test_a_core_that_uses_a_resident_key_of_another_level_fails(monkeypatch):
 
     monkeypatch.setattr(CommandParameterSet, "fails_at_once", ignoring_the_change)
     with pytest.raises(GateFailure, match="asked for at level 1.*expected 'no key'"):
-        play_mixed_levels()
+        play_mixed_parameter_sets()
 
 
 def test_each_level_has_its_own_sizes_and_the_same_place_for_each_seed():

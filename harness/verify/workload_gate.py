@@ -1,4 +1,4 @@
-"""Chooses the gate for a workload."""
+"""Runs the gate that suits a workload's level: a multiplier's, a KEM's or a signature core's."""
 
 from pathlib import Path
 from typing import Any

@@ -22,7 +22,7 @@ from kyberbench.harness.vectors.kat import known_answers
 from kyberbench.harness.verify.driven_multiplier import repeat_driven
 from kyberbench.harness.verify.in_place import repeat_in_place
 from kyberbench.harness.verify.kem import simulate_kem
-from kyberbench.harness.verify.script import Abilities, Trial, at_each_level, play
+from kyberbench.harness.verify.script import Abilities, Trial, at_each_parameter_set, play
 from kyberbench.harness.verify.signature import check_steps, supported
 from kyberbench.harness.verify.signature_cases import TIMED, Cases
 from kyberbench.harness.verify.streaming import repeat_streaming
@@ -77,7 +77,7 @@ def _runs(
 
 def _kem_runs(core: Any, deadline: Deadline, builder: Builder) -> Iterator[tuple[str, Run, Run]]:
     """Each follows a command that leaves the key of the first record resident, if any does."""
-    views = {v.scheme.name: v for v in at_each_level(simulate_kem(core, deadline, builder))}
+    views = {v.scheme.name: v for v in at_each_parameter_set(simulate_kem(core, deadline, builder))}
     program, abilities = views.get(core.scheme.name) or views[HEADLINE_LEVEL], Abilities.of(core)
     first, second = (abilities.runnable(kat.steps()) for kat in known_answers(program.scheme)[:2])
     before = Trial(next((s for s in first if s.command is not Command.ENCAPS), first[0]))

@@ -1,6 +1,5 @@
-"""The further check of a core with the port `level`: commands whose level changes each time."""
+"""The further check of a core with the port `level`: it changes from command to command."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import permutations
 from random import Random
@@ -16,7 +15,7 @@ KEYGEN, ENCAPS, DECAPS, RESIDENT = Command
 RANDOM_COMMANDS = 40
 
 
-def mixed_levels(scheme: Scheme, abilities: Abilities, *, has_streams: bool) -> list[Trial]:
+def mixed_parameter_sets(scheme: Scheme, abilities: Abilities, *, has_streams: bool) -> list[Trial]:
     """Only a core that `has_streams` can be given the level 3, since a driver has no such call."""
     steps = [known_answers(member)[0].steps() for member in scheme.members]
     random, trials = Random(6), list[Trial]()
@@ -35,19 +34,19 @@ def mixed_levels(scheme: Scheme, abilities: Abilities, *, has_streams: bool) -> 
         resident = level if step.status is Status.OK and command is not ENCAPS else None
         trials.append(Trial(step, Pacing(eager=random.random() < 0.5), level=level))
 
-    levels: Sequence[int] = range(len(scheme.members))
-    for before, after in permutations(levels, 2):
+    sets = range(len(scheme.members))
+    for before, after in permutations(sets, 2):
         case = f"a resident key of level {before}, asked for at level {after}"
         add(case, before, random.choice((KEYGEN, DECAPS)))
         add(case, after, RESIDENT)
         add(case, before, RESIDENT)
     for command in Command if has_streams else ():
-        case, level = f"command {command.value} with the level 3", random.choice(levels)
+        case, level = f"command {command.value} with the level 3", random.choice(sets)
         add(case, level, KEYGEN)
         add(case, NO_PARAMETER_SET, command)
         add(case, level, RESIDENT)
     for _ in range(RANDOM_COMMANDS):
-        level, command = random.choice(levels), random.choice((KEYGEN, ENCAPS, DECAPS))
+        level, command = random.choice(sets), random.choice((KEYGEN, ENCAPS, DECAPS))
         add("levels at random", level, command)
         if command is not ENCAPS and random.random() < 0.5:
             add("levels at random", level, RESIDENT)
