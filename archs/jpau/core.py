@@ -32,6 +32,8 @@ class Jpau(SignatureCore):
     Besides the signature schemes, it accepts the `KEM_CODES`, with a KEM's commands and statuses.
     """
 
+    is_mostly_idle = True  # Few of its units work at a time, so the simulator skips the rest.
+
     def __init__(self, units: int, round_cycles: int) -> None:
         self._rows, self._functions = RowBuffer(units), PolynomialControl(units)
         self._sponge = Sponge(round_cycles, only_stop=True)
@@ -88,6 +90,8 @@ class Jpau(SignatureCore):
 
 class JpauKem(KemCore):
     """Only the scheme's code is fixed. It is data to the program, so synthesis keeps everything."""
+
+    is_mostly_idle = Jpau.is_mostly_idle
 
     def __init__(self, scheme: Scheme, units: int, round_cycles: int) -> None:
         self._core = self.shared_core = Jpau(units, round_cycles)

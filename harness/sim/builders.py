@@ -6,7 +6,6 @@ from typing import Any
 
 from amaranth.lib import data
 
-from kyberbench.common.signatures import SignatureCore
 from kyberbench.harness.netlist.circuit import Bus, Circuit
 from kyberbench.harness.netlist.emit import emit
 from kyberbench.harness.sim.build import TOP, build, build_interpreter
@@ -29,14 +28,12 @@ def rtl_for_host(component: Any, main: str) -> str:
 def from_rtl(
     component: Any, main: str, deadline: Deadline, *, ignores_initial_values: bool = False
 ) -> Program:
-    # In a core for several schemes, the parts that only the other schemes use do nothing.
-    has_shared_core = getattr(component, "shared_core", None) is not None
     return build(
         rtl_for_host(component, main),
         main,
         deadline,
         ignores_initial_values=ignores_initial_values,
-        mostly_idle=has_shared_core or isinstance(component, SignatureCore),
+        mostly_idle=getattr(component, "is_mostly_idle", False),
     )
 
 
