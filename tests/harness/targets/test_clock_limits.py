@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from kyberbench.harness.model.implementation import Placement
 from kyberbench.harness.model.migration import CELL_LIMITS
+from kyberbench.harness.model.records import read_records, write_record
 from kyberbench.harness.targets.ecp5.clock_limits import clock_limit, understated_on_5g_ns
 from kyberbench.harness.targets.ecp5.flow import SPEED_GRADE
 from kyberbench.harness.targets.ecp5.timing import read_placement
@@ -51,12 +51,14 @@ def test_a_placement_has_the_lower_of_the_routed_clock_and_the_limit(routed, fma
 @pytest.mark.parametrize(
     ("cells", "fmax"), [("DP16KD TRELLIS_FF", 271), ("TRELLIS_FF", 440), ("FDRE", 647.67)]
 )
-def test_a_stored_clock_above_the_limit_is_read_as_the_limit(cells, fmax):
+def test_a_stored_clock_above_the_limit_is_read_as_the_limit(kem_record, tmp_path, cells, fmax):
     path = dict(start="a", end="b", logic_ns=1, routing_ns=0.5, modules=[], nets=[])
     stored = dict(seed=1, fmax_mhz=647.67, cells=dict.fromkeys(cells.split(), 1))
-    placement = Placement.model_validate_json(json.dumps({**stored, "critical_path": path}))
-    assert (placement.fmax_mhz, placement.routed_mhz or fmax) == (fmax, 647.67)
-    assert Placement.model_validate_json(placement.model_dump_json()) == placement
+    write_record(tmp_path, kem_record(placements=[{**stored, "critical_path": path}]))
+    (record,) = read_records(tmp_path)
+    assert (record.fmax_mhz, record.placements[0].routed_mhz or fmax) == (fmax, 647.67)
+    write_record(tmp_path, record)
+    assert read_records(tmp_path) == [record]
 
 
 def test_the_limits_for_stored_records_are_the_databases():
