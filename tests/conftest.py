@@ -5,7 +5,7 @@ import pytest
 from amaranth.sim import Simulator
 
 from kyberbench.harness.designs.registry import forget_design_files
-from kyberbench.harness.study import measure
+from kyberbench.harness.study import jobs, measure
 from kyberbench.harness.verify import edge_cases, kem, kem_cases
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -70,6 +70,7 @@ def few_edge_operands(request, monkeypatch):
     import short_gate
 
     monkeypatch.setattr(measure, "Gate", short_gate.gate_job)
+    monkeypatch.setattr(jobs.Gate, "kind", "test-gate")  # No real run may find these results.
     for name, value in short_gate.FEW_CASES.items():
         monkeypatch.setattr(edge_cases, name, value)
 
@@ -77,6 +78,7 @@ def few_edge_operands(request, monkeypatch):
 @pytest.fixture
 def short_gate(monkeypatch):
     """Thins out the long lists of the KEM gate, in this process. Every check still runs."""
+    monkeypatch.setattr(jobs.Gate, "kind", "short-gate")
     for module, name, kept in (
         (kem, "known_answers", slice(4)),
         (kem_cases, "bits_to_flip", slice(None, None, 101)),

@@ -25,13 +25,13 @@ from kyberbench.harness.model.evidence import (
     Evidence,
     KemEvidence,
     MultiplierEvidence,
-    SignatureEvidence,
 )
 from kyberbench.harness.model.names import find_scheme, scheme_name
 from kyberbench.harness.model.points import Workload
 from kyberbench.harness.sim.signature import SignatureSimulator
-from kyberbench.harness.study.netlist import check_netlist, flow_of
+from kyberbench.harness.study.verification import check_here, check_netlist, flow_of
 from kyberbench.harness.targets.fpga.flow import Flow
+from kyberbench.harness.targets.interface import VerifiedCore
 from kyberbench.harness.tools.cache_folder import cache_root
 from kyberbench.harness.tools.process import Deadline
 from kyberbench.harness.vectors.cases import Selection
@@ -45,7 +45,6 @@ from kyberbench.harness.verify.files import cases_by_parameter_set, check_cases,
 from kyberbench.harness.verify.kem import simulate_kem
 from kyberbench.harness.verify.script import Abilities, at_each_parameter_set
 from kyberbench.harness.verify.signature import check_steps, supported
-from kyberbench.harness.verify.workload_gate import check_workload
 
 WHY_IT_MAY_FAIL = {
     "quiet_payload": "failed, which fails no core: o__payload is not zero while o__valid is low"
@@ -92,22 +91,24 @@ def verify(
     if waveform:
         _check_waveform(waveform)
     scheme = None if scheme is None else scheme_name(scheme)
-    signing, selections, by_level = SIGNATURE_SCHEMES.get(scheme or ""), [], {}
+    signing, selections, by_parameter_set = SIGNATURE_SCHEMES.get(scheme or ""), [], {}
     if signing and vectors:
         selections = matching_signature_cases(vectors, signing)
     elif scheme and vectors:
-        by_level = cases_by_parameter_set(vectors, find_scheme(scheme))
+        by_parameter_set = cases_by_parameter_set(vectors, find_scheme(scheme))
     workload = Workload(resolve_one_design(design), scheme)
     try:
         with design_errors(f"{workload} does not build", but=(GateFailure, BrokenPipeError)):
-            gateware = Core.of(workload).build()
             if signing and vectors:
-                summary = _run_signatures(gateware, signing, selections, timeout, waveform)
+                core = Core.of(workload).build()
+                summary = _run_signatures(core, signing, selections, timeout, waveform)
             elif vectors:
-                summary = _run_vectors(gateware, by_level, timeout, waveform)
+                summary = _run_vectors(
+                    Core.of(workload).build(), by_parameter_set, timeout, waveform
+                )
             else:
-                evidence = check_workload(gateware, workload, timeout=timeout, waveform=waveform)
-                summary = _show(evidence)
+                verified = check_here(workload, timeout, waveform)
+                summary = _show(verified.evidence)
     except GateFailure as failure:
         click.echo(f"FAIL {workload}: {failure}")
         if failure.waveform:
@@ -116,16 +117,16 @@ def verify(
             click.echo("Add --waveform failure.vcd to see it.", err=True)
         raise click.exceptions.Exit(1) from None
     if flow:
-        summary += f"; {_run_netlist(workload, evidence, flow, timeout)} on the {flow.name} netlist"
+        summary += f"; {_run_netlist(verified, flow, timeout)} on the {flow.name} netlist"
     click.echo(f"PASS {workload}: {summary}")
 
 
-def _run_netlist(workload: Workload, evidence: Evidence, flow: Flow, timeout: int) -> int:
+def _run_netlist(verified: VerifiedCore, flow: Flow, timeout: int) -> int:
     with open_runner(cache_root(), jobs=1) as runner, runner.progress.shown():
         try:
-            return check_netlist(runner.working_on(workload, timeout), workload, evidence, flow)
+            return check_netlist(runner.working_on(verified.workload, timeout), verified, flow)
         except JobFailure as failure:
-            click.echo(f"FAIL {workload}: {failure.reason}")
+            click.echo(f"FAIL {verified.workload}: {failure.reason}")
             raise click.exceptions.Exit(1) from None
 
 
@@ -136,7 +137,7 @@ def _check_waveform(waveform: Path) -> None:
         raise InputError(f"--waveform would overwrite {waveform}, which is not a .vcd file")
 
 
-def _show(found: KemEvidence | MultiplierEvidence | SignatureEvidence) -> str:
+def _show(found: Evidence) -> str:
     """Prints the cases and cycles, and returns what the design has passed."""
     for check, cases in (found.checks or {}).items():
         click.echo(f"{check.replace('_', ' '):20}{cases:4} cases")
@@ -179,16 +180,19 @@ def _show(found: KemEvidence | MultiplierEvidence | SignatureEvidence) -> str:
 
 
 def _run_vectors(
-    core: KemCore, by_level: Mapping[str, Sequence[Selection]], timeout: int, waveform: Path | None
+    core: KemCore,
+    by_parameter_set: Mapping[str, Sequence[Selection]],
+    timeout: int,
+    waveform: Path | None,
 ) -> str:
-    for name, own in by_level.items():
+    for name, own in by_parameter_set.items():
         for selection in own:
             within_abilities(selection, find_scheme(name), Abilities.of(core))
-    selections = [selection for own in by_level.values() for selection in own]
+    selections = [selection for own in by_parameter_set.values() for selection in own]
     if not any(case.steps for selection in selections for case in selection.cases):
         raise InputError("every case in the vectors needs what the core has declared that it lacks")
     for simulator in at_each_parameter_set(simulate_kem(core, Deadline(timeout))):
-        for selection in by_level.get(simulator.scheme.name, ()):
+        for selection in by_parameter_set.get(simulator.scheme.name, ()):
             check_cases(simulator, selection.cases, waveform)
             level = f" at {simulator.scheme.name}" if core.scheme.has_several_parameter_sets else ""
             click.echo(f"{selection.source}{level}: {selection.summary(simulator.scheme)}")

@@ -22,6 +22,7 @@ from kyberbench.harness.tools.cache_folder import (
     read_entry,
 )
 from kyberbench.harness.tools.job import FinishedJob, Job
+from kyberbench.harness.tools.machine import working_in
 from kyberbench.harness.tools.process import Cancelled, run_tool
 from kyberbench.harness.tools.yowasp import warm_up
 
@@ -82,6 +83,17 @@ class Cache:
                 outcome["problem"], detail, outcome.get("limit"), checks=outcome.get("checks")
             )
         return FinishedJob(folder, outcome["result"], outcome["seconds"], cached)
+
+    def get_here(self, job: Job, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        """The job's stored result, or else that of `work`, which does the same in this process."""
+        folder = self.root / job.key
+        with working_in(folder), locked(folder):
+            if "result" not in (outcome := read_entry(folder) or {}):
+                started = time.monotonic()
+                outcome = {"result": work(), "seconds": round(time.monotonic() - started, 1)}
+                empty_entry(folder)
+                finish_entry(folder, outcome)
+        return dict(outcome["result"])
 
     def outcome(
         self, job: Job, key: str, supervise: Supervisor = _unsupervised

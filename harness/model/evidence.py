@@ -212,3 +212,10 @@ def cycles_of_io_alone(timelines: Mapping[str, str]) -> int | None:
         return total
 
     return covered(sorted(work + busy_intervals(timelines["io"]))) - covered(work)
+
+
+EVIDENCE: dict[str, type[KemEvidence | MultiplierEvidence | SignatureEvidence]] = {
+    "kem": KemEvidence,
+    "multiplier": MultiplierEvidence,
+    "signature": SignatureEvidence,
+}

@@ -1,9 +1,11 @@
 """The jobs that build a design in Python: elaboration and the gate."""
 
 import gzip
+import os
 import re
 import sys
 import time
+from collections.abc import Set
 from dataclasses import dataclass, field, replace
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -13,16 +15,22 @@ from kyberbench.harness.designs.core import Core, waveform_command
 from kyberbench.harness.designs.registry import design_entry, find_design
 from kyberbench.harness.model.conformance import KNOWN_ANSWERS, needless_declaration
 from kyberbench.harness.model.errors import JobFailure
-from kyberbench.harness.model.evidence import Evidence, KemEvidence, MultiplierEvidence
+from kyberbench.harness.model.evidence import EVIDENCE, Evidence
 from kyberbench.harness.model.points import Workload
 from kyberbench.harness.netlist.built_core import BuiltCore
 from kyberbench.harness.netlist.emit import emit, rtl_hash
+from kyberbench.harness.sim.choice import SIMULATOR_VARIABLE
 from kyberbench.harness.study.sources import locate, place_of, unchanged, watch_sources
 from kyberbench.harness.tools.cache_keys import PACKAGE_FOLDER, code_digest, source_digest
 from kyberbench.harness.tools.job import FinishedJob, Job, JobRunner, Stage
 from kyberbench.harness.tools.yowasp import YOSYS, tool_versions
 
 GATE_SECONDS = 7 * 24 * 3600  # Never reached: the time limit is on the whole job.
+_CLAIMS = (
+    *("scheme", "convention", "pointwise", "read_latency", "background_io", "operations"),
+    *("signs_mu", "commands", "lacks", "signed", "busy", "entropy", "has_entropy"),
+    *("programs", "reset_cycles", "max_cycles"),
+)
 KEM_ORACLES, SIGNATURE_ORACLES = ("kyber-py",), ("dilithium-py", "pqcrypto", "slh-dsa")
 SHARED_TOP = "signature"  # As for the design's signature rows, which then share the synthesis.
 
@@ -35,18 +43,16 @@ def installation() -> dict[str, object]:
 
 def claims_digest(gateware: Any) -> str:
     """Covers what a design says about its RTL, on which the gate's result depends too."""
-    declared: tuple[str, ...] = (
-        "scheme",
-        "convention",
-        "pointwise",
-        "read_latency",
-        "background_io",
-        "operations",
-    )
-    declared += ("commands", "lacks", "signed", "busy", "entropy")
-    declared += ("programs", "reset_cycles", "max_cycles")
-    claims = (getattr(gateware, name, None) for name in declared)
-    return rtl_hash(repr([sorted(c) if isinstance(c, set | frozenset) else c for c in claims]))
+    # The gate trusts the `activity` of our own gateware only, which it tells by the module.
+    package = type(gateware).__module__.split(".")[:2]
+    claims = (getattr(gateware, name, None) for name in _CLAIMS)
+    return rtl_hash(repr([package, *(sorted(c) if isinstance(c, Set) else c for c in claims)]))
+
+
+def identity(core: Core) -> tuple[str, str]:
+    """The RTL hash and the claims of a fresh build."""
+    gateware = core.build()
+    return rtl_hash(emit(gateware, name=core.level)), claims_digest(gateware)
 
 
 @dataclass(frozen=True)
@@ -151,6 +157,7 @@ class Gate(Job):
     core: Core
     rtl_hash: str
     claims: str
+    with_long_signing: bool = True
 
     # A worker may lack the design or a compiler, or build other RTL from its own sources.
     kind, action, stage, tools, retry_locally = "gate", "gate", Stage.GATE, (YOSYS,), True
@@ -168,7 +175,8 @@ class Gate(Job):
     def inputs(self) -> object:
         """Not the design's name: the same RTL and claims give the same evidence."""
         oracles = SIGNATURE_ORACLES if self.workload.level == "signature" else KEM_ORACLES
-        return self.rtl_hash, self.claims, self.workload.scheme, list(map(_version, oracles))
+        checkers = os.environ.get(SIMULATOR_VARIABLE, "").lower() or "auto", *map(_version, oracles)
+        return self.rtl_hash, self.claims, self.workload.scheme, self.with_long_signing, checkers
 
     def run(self, folder: Path) -> dict[str, Any]:
         from kyberbench.harness.verify.failure import GateFailure
@@ -177,7 +185,10 @@ class Gate(Job):
         self.check_rebuild()
         try:
             evidence = check_workload(
-                self.core.build(), self.workload, timeout=GATE_SECONDS, with_long_signing=True
+                self.core.build(),
+                self.workload,
+                timeout=GATE_SECONDS,
+                with_long_signing=self.with_long_signing,
             )
         except GateFailure as failure:
             checks = failure.checks or {KNOWN_ANSWERS: "failed"}
@@ -186,17 +197,15 @@ class Gate(Job):
         return evidence.model_dump(mode="json")
 
     def check_rebuild(self) -> None:
-        rebuilt = self.core.build()
-        found = rtl_hash(emit(rebuilt, name=self.core.level)), claims_digest(rebuilt)
-        if found != (self.rtl_hash, self.claims):
+        if identity(self.core) != (self.rtl_hash, self.claims):
             cause = "its source is not as it was at first, or its generator is not deterministic"
             raise JobFailure("failed", f"two builds of the design differ: {cause}")
 
     def remark(self, value: dict[str, Any], finished: FinishedJob) -> str:
         if not value.get("lacks"):
             return ""
-        evidence = (KemEvidence if self.workload.scheme else MultiplierEvidence)(**value)
-        needless = evidence.declared_needlessly
+        evidence = EVIDENCE[self.workload.level].model_validate(value)
+        needless = getattr(evidence, "declared_needlessly", ())
         return f"\nWarning: {self.workload}: {needless_declaration(needless)}." * bool(needless)
 
 

@@ -58,9 +58,9 @@ def code_digest(module: str) -> str:
     found, pending = {}, [module]
     for name in pending:
         if name not in found and (path := _source_file(name, module)):
-            digest, imported = _read_module(name, path)
-            found[name] = digest
-            pending += imported
+            found[name], imported = _read_module(name, path)
+            # An imported name is a module, or else something that its module defines.
+            pending += (n if _source_file(n, module) else n.rpartition(".")[0] for n in imported)
     return hashlib.sha256(repr(sorted(found.items())).encode()).hexdigest()
 
 
@@ -87,7 +87,7 @@ def _source_file(name: str, importer: str) -> Path | None:
     if top == "kyberbench":
         return _module_file(PACKAGE_FOLDER.joinpath(*inner))
     file = getattr(sys.modules.get(importer), "__file__", None)
-    if not file or own_top in ("kyberbench", *sys.stdlib_module_names):
+    if not name or not file or own_top in ("kyberbench", *sys.stdlib_module_names):
         return None
     root = Path(file).parents[importer.count(".") + (Path(file).stem == "__init__")]
     is_library = top != own_top and str(root) in sysconfig.get_paths().values()
@@ -102,14 +102,14 @@ def _module_file(stem: Path) -> Path | None:
 
 @cache
 def _read_module(name: str, path: Path) -> tuple[str, list[str]]:
-    """Its digest, and the names that it imports. Not all of those are modules."""
+    """Its digest, and the full names of what it imports."""
     package = name if path.stem == "__init__" else name.rpartition(".")[0]
     imported = []
     for origin, listed in _IMPORT.findall(path.read_text("latin-1")):
-        names = re.findall(r"\w[\w.]*", listed)
+        names = re.findall(r"\w[\w.]*|\*", listed)
         with suppress(ImportError):
             origin = origin and resolve_name(origin, package)
-            imported += [origin, *(f"{origin}.{each}" for each in names)] if origin else names
+            imported += (f"{origin}.{each}" if origin else each for each in names)
     return source_digest(path) + (_data_digest(path.parent) if package else ""), imported
 
 

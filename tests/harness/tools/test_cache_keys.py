@@ -42,12 +42,12 @@ def keys():
     }
     return {name: job.key for name, job in jobs.items()}
 
-found = {"": keys()}
+found = {"": (after := keys())}
 for name in json.loads(input()):
     with open(f"kyberbench/{name}", "a") as file:
-        before = keys()
         file.write("\\nEDITED = True\\n")
-    found[name] = [job for job, key in keys().items() if key != before[job]]
+    before, after = after, keys()
+    found[name] = [job for job in after if after[job] != before[job]]
 print(json.dumps(found))
 """
 # The jobs that an edit of each file must run again, and those that it must not.
@@ -120,7 +120,7 @@ def test_the_scan_finds_every_import_of_the_product():
         nodes = list(ast.walk(ast.parse(path.read_bytes())))
         wanted = {a.name for node in nodes if isinstance(node, ast.Import) for a in node.names}
         for node in (node for node in nodes if isinstance(node, ast.ImportFrom)):
-            wanted |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
+            wanted |= {f"{node.module}.{alias.name}" for alias in node.names}
         assert wanted <= set(cache_keys._read_module("any", path)[1]), path
 
 
