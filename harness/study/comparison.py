@@ -150,7 +150,7 @@ def compare(stored: Record, fresh: Record) -> Comparison:
     elif stored.shared_rtl_hash != fresh.shared_rtl_hash and fresh.shared_rtl_hash:
         notes.append("the RTL of the shared core has changed")
     if differences:
-        if stored.options.get(FLOW_CODE) != fresh.options.get(FLOW_CODE) and not gate_explains:
+        if stored.options.get(FLOW_CODE) not in (None, fresh.options.get(FLOW_CODE)):
             notes.append("the code of the flow is not that which made the record")
         if fresh.status not in ("ok", stored.status, *UNFINISHED):
             notes.append(f"it is now {fresh.outcome}")

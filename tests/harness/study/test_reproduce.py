@@ -84,6 +84,18 @@ def test_a_difference_is_explained(record, change, note):
     assert found.differences[1].startswith("placements.seed 1.fmax_mhz: recorded 100, now 100.01")
 
 
+def test_other_code_in_the_flow_is_noted_only_beside_a_difference(record):
+    stored = record(options={"flow_code": "aa", "prepare_revision": 1})
+    assert compare(stored, record(options={"flow_code": "bb"})).notes == []
+    found = compare(stored, record(options={"flow_code": "bb"}, clocks=(99, 190, 120)))
+    assert found.notes == ["the code of the flow is not that which made the record"]
+
+
+def test_a_row_from_before_its_core_was_shared_is_not_checked(record):
+    found = compare(record(), record(shared_rtl_hash="cc", clocks=(99, 190, 120)))
+    assert found.finding == "not checked" and "for its scheme alone" in found.notes[0]
+
+
 def test_equal_figures_need_equal_rtl_only_from_the_same_amaranth(record):
     assert compare(record(), record(rtl_hash="bb")).finding == "mismatch"
     found = compare(record(), record(rtl_hash="bb", tools=TOOLS | {"amaranth": "2"}))
