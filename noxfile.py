@@ -80,18 +80,21 @@ def bitstream(session: nox.Session) -> None:
 
 @nox.session
 def tests(session: nox.Session) -> None:
-    """Run the tests; `-- -m slow` runs the long ones."""
+    """Run the tests; `-- -m end_to_end` runs whole gates and flows, `-- -m slow` the longest."""
     install_project(session, "test")
     session.run("pytest", "-n", "auto", "--maxprocesses=4", "--dist=worksteal", *session.posargs)
 
 
 @nox.session
-def conformance(session: nox.Session) -> None:
-    """Run a sample of the slow conformance tests. Each commit has a sample of its own."""
-    install_project(session, "test")
-    commit = session.run("git", "rev-parse", "HEAD", external=True, silent=True)
-    sample = ["--sample", "2", "--sample-seed", str(commit).strip()]
-    session.run("pytest", "-n", "2", "-m", "slow", *sample, "tests/test_conformance.py")
+def turn(session: nox.Session) -> None:
+    """Run the slow tests, and reproduce the row, that a commit's hash chooses: `-- [HASH]`."""
+    install_project(session, "test", "ip", "proofs")
+    commit, *flags = session.posargs or [
+        str(session.run("git", "rev-parse", "HEAD", external=True, silent=True)).strip()
+    ]
+    session.log(f"To repeat this turn: nox -s turn -- {commit}")
+    workers = ["-n", "2", "--dist=loadgroup"]
+    session.run("pytest", *workers, "-v", "--durations=0", "--turn", commit, *flags)
 
 
 @nox.session
@@ -116,7 +119,7 @@ def leakage(session: nox.Session) -> None:
     """Run the controls of the leakage test on `masked`; `-- -k unmasked` tests each other KEM."""
     install_project(session, "test")
     chosen = session.posargs or ["-k", "not unmasked"]
-    session.run("pytest", "-n", "2", "-m", "slow", "tests/harness/leakage", *chosen)
+    session.run("pytest", "-n", "2", "-m", "", "tests/harness/leakage/test_controls.py", *chosen)
 
 
 @nox.session

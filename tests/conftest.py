@@ -1,4 +1,3 @@
-import random
 from pathlib import Path
 
 import pytest
@@ -11,20 +10,7 @@ from kyberbench.harness.verify import edge_cases, kem, kem_cases
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 NO_VECTORS = "the public test vectors are not in ../shared"
 
-
-def pytest_addoption(parser):
-    parser.addoption("--sample", type=int, help="Run only this many of the chosen tests.")
-    parser.addoption(
-        "--sample-seed", default="", help="Any text; it decides which tests those are."
-    )
-
-
-@pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(config, items):
-    if (count := config.getoption("sample")) is not None:
-        items[:] = random.Random(config.getoption("sample_seed")).sample(
-            items, min(count, len(items))
-        )
+pytest_plugins = ["turns"]
 
 
 def pytest_terminal_summary(terminalreporter):

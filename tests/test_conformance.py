@@ -23,12 +23,37 @@ QUICK_SCHEMES = {
     design.name: ROTATION[number % len(ROTATION)]
     for number, design in enumerate(sorted(KEMS, key=lambda design: design.name not in QUICK))
 } | {"masked": "kyber-512"}  # Its gate is far slower at the other levels.
-SLOW_CORES = ("compact", "masked", "jpau", "scalable-128")
 BLANKED = ("keccak-bound", "twin-sponge", "compact", "masked")
+# The whole gate of these takes up to ten minutes, so a turn gives them the short one.
+SLOW_CORES = ("compact", "masked", "jpau", "scalable-128")
+# By the start of a name: the seconds to build a KEM, and to run its gate in a turn at k = 2.
+KEM_SECONDS = {
+    "scalable-128": (200, 15),
+    "scalable": (70, 25),
+    "serial-bram-1": (25, 35),
+    "masked": (30, 40),
+    "jpau": (45, 20),
+    "twin-sponge": (45, 15),
+    "ddf": (35, 20),
+    "": (25, 15),
+}
+
+
+def slow_kem(name, scheme):
+    build, gate = next(each for start, each in KEM_SECONDS.items() if name.startswith(start))
+    return pytest.mark.slow(seconds=build + gate * SCHEMES[scheme].k ** 2 / 4)
+
+
+@pytest.fixture
+def is_whole(request, turn, name):
+    if is_short := turn and name.startswith(SLOW_CORES):
+        request.getfixturevalue("short_gate")
+    return not is_short
 
 
 def case(name):
-    return pytest.param(name, marks=() if name in QUICK else pytest.mark.slow)
+    seconds = 240 if name == "scalable-128" else 100
+    return pytest.param(name, marks=() if name in QUICK else pytest.mark.slow(seconds=seconds))
 
 
 @pytest.mark.parametrize("name", [case(design.name) for design in DESIGNS if design.multiplier])
@@ -46,24 +71,18 @@ def test_kem_passes_the_short_gate(short_gate, name, scheme):
     check_design(name, scheme)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "scheme"),
-    [(design.name, scheme) for design in KEMS for scheme in SCHEMES]
-    + [(name, "ml-kem-768") for name in VARIANTS],
+    [
+        pytest.param(name, scheme, marks=slow_kem(name, scheme))
+        for name in (*(design.name for design in KEMS), *VARIANTS)
+        for scheme in (["ml-kem-768"] if name in VARIANTS else SCHEMES)
+    ],
 )
-def test_kem_passes_the_gate(request, name, scheme):
-    is_whole = not shorten_for_a_sample(request, name)
+def test_kem_passes_the_gate(is_whole, name, scheme):
     evidence = check_design(name, scheme)
     assert (evidence.kat_cases == 100) == is_whole
     assert (evidence.checks["implicit_rejection"] > SCHEMES[scheme].ct_bytes) == is_whole
-
-
-def shorten_for_a_sample(request, name):
-    """The whole gate of a slow core takes up to ten minutes, which CI can't spare."""
-    if is_short := bool(request.config.getoption("sample")) and name.startswith(SLOW_CORES):
-        request.getfixturevalue("short_gate")
-    return is_short
 
 
 def check_design(name, scheme):
@@ -78,16 +97,15 @@ def check_design(name, scheme):
     return evidence
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=180)
 @pytest.mark.parametrize("name", [design.name for design in KEMS if design.any_level])
-def test_a_core_for_all_levels_passes_the_gate(request, name):
-    is_whole = not shorten_for_a_sample(request, name)
+def test_a_core_for_all_levels_passes_the_gate(is_whole, name):
     evidence = check_kem(find_design(name).kem(ML_KEM_ANY), timeout=TIMEOUT)
     assert "quiet_payload" in evidence.checks
     assert (evidence.kat_cases == 300) == is_whole and evidence.checks["mixed_levels"] > 50
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=200)
 @pytest.mark.parametrize("name", IP_BUILDS)
 def test_an_ip_build_passes_the_gate(name):
     assert check_kem(Core(name, "kem", "ml-kem-512").build(), timeout=TIMEOUT).kat_cases == 100

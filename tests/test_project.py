@@ -28,12 +28,16 @@ def test_amaranths_private_names_stay_in_one_module_and_mock_in_the_tests():
     assert found == ["common/amaranth_internals.py"]
 
 
-def test_a_run_without_the_official_vectors_says_so_and_a_sample_is_a_part(tmp_path):
+def test_a_run_without_the_official_vectors_says_so_and_a_turn_is_a_part(tmp_path):
     tests = tmp_path / "project" / "tests"
     tests.mkdir(parents=True)
     shutil.copy(ROOT / "tests" / "conftest.py", tests)
     shutil.copytree(ROOT / "tests" / "short_gate", tests / "short_gate")
-    (tests / "test_a.py").write_text("\n".join(f"def test_{n}(shared): ..." for n in range(5)))
-    argv = [sys.executable, "-m", "pytest", tests, "--sample", "3"]
+    (tests / "test_a.py").write_text(
+        "import pytest\npytestmark = pytest.mark.slow\n"
+        + "\n".join(f"def test_{n}(shared): ..." for n in range(5))
+    )
+    argv = [sys.executable, "-m", "pytest", "-c", ROOT / "pyproject.toml", tests, "--turn", "a"]
+    argv += ["--rootdir", tests, "-o", f"pythonpath={ROOT / 'tests/turns'}"]
     output = subprocess.check_output(argv, cwd=tests, text=True)
-    assert "the official test vectors were not run" in output and "3 tests were skipped" in output
+    assert "the official test vectors were not run" in output and "2 tests were skipped" in output

@@ -19,6 +19,10 @@ from kyberbench.harness.vectors.steps import ek_span
 
 SCHEME = SCHEMES["ml-kem-768"]
 BATCH = 100
+PUBLISHED = {
+    "cctv": "f959d18d3d1180121433bf0e05f11e7908cf9d03edc150b2b07cb90bef5bc1c1",
+    "go": "8a518cc63da366322a8e7a818c7a0d63483cb3528d34a4cf42f35d5ad73f22fc",
+}
 
 
 def gateware(design):
@@ -73,18 +77,18 @@ def test_a_hundred_cases():
     assert digest == "1114b1b6699ed191734fa339376afa7e285c9e6acf6ff0177d346696ce564415"
 
 
-@pytest.mark.slow
-def test_a_thousand_cases_on_compact():
+@pytest.mark.slow(seconds=60)
+def test_a_thousand_cases_on_compact(turn):
     """Nobody publishes the digests of this many cases, so they are kyber-py's."""
-    assert accumulate(gateware(COMPACT), 1000) == accumulate(reference, 1000)
+    cases = BATCH if turn else 1000
+    assert accumulate(gateware(COMPACT), cases) == accumulate(reference, cases)
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=90)
 @pytest.mark.parametrize("design", [KECCAK_BOUND, TWIN_SPONGE], ids=lambda design: design.name)
-def test_ten_thousand_cases(design):
-    digests = accumulate(gateware(design), 10_000)
+def test_ten_thousand_cases(design, turn):
+    """A turn runs the first 200, against kyber-py."""
+    cases = 2 * BATCH if turn else 10_000
+    digests = accumulate(gateware(design), cases)
     print(f"\n{digests}")
-    assert digests == {
-        "cctv": "f959d18d3d1180121433bf0e05f11e7908cf9d03edc150b2b07cb90bef5bc1c1",
-        "go": "8a518cc63da366322a8e7a818c7a0d63483cb3528d34a4cf42f35d5ad73f22fc",
-    }
+    assert digests == (accumulate(reference, cases) if turn else PUBLISHED)

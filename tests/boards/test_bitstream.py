@@ -198,7 +198,7 @@ def test_openfpgaloader_knows_every_board():
         assert name in known.stdout.split()
 
 
-@pytest.mark.slow
+@pytest.mark.end_to_end
 def test_an_ecp5_build_ends_in_a_bitstream_that_is_loaded(tmp_path, monkeypatch):
     built = build(tmp_path, "versa")
     assert built.fmax_mhz >= built.identity.clock_hz / MHZ == 100
@@ -210,7 +210,7 @@ def test_an_ecp5_build_ends_in_a_bitstream_that_is_loaded(tmp_path, monkeypatch)
     assert (tmp_path / "program.log").read_text() == "['--cable=ft2232', 'top.bit']\n"
 
 
-@pytest.mark.slow
+@pytest.mark.end_to_end
 def test_missed_timing_leaves_no_bitstream_not_even_an_old_one(tmp_path):
     for name in ("top.bit", "build.json"):
         (tmp_path / name).write_text("from an earlier build")
@@ -226,13 +226,13 @@ def test_the_default_clock_falls_until_timing_is_met(tmp_path, monkeypatch):
     assert 50 * MHZ < build(tmp_path, "ulx3s-85f").identity.clock_hz <= 54 * MHZ
 
 
-@pytest.mark.slow
+@pytest.mark.end_to_end
 def test_a_core_that_does_not_fit_is_told_what_it_needs(tmp_path):
     with pytest.raises(ToolError, match=r"does not fit the LFE5UM-45F: .* 80 DSPs of 72"):
         build(tmp_path, "versa", multipliers=80)
 
 
-@pytest.mark.slow
+@pytest.mark.end_to_end
 def test_without_vivado_the_folder_is_complete(tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "which", lambda name: None)
     assert build(tmp_path, "arty-a7-35").fmax_mhz is None
@@ -243,7 +243,7 @@ def test_without_vivado_the_folder_is_complete(tmp_path, monkeypatch):
         bitstream.load_bitstream(tmp_path)
 
 
-@pytest.mark.slow
+@pytest.mark.end_to_end
 def test_vivado_is_run_again_with_a_lower_clock(tmp_path, monkeypatch):
     script = """
 first = not pathlib.Path("ran").exists()

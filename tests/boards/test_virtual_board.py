@@ -207,7 +207,7 @@ def test_hardware_needs_its_clock_confirmed(monkeypatch, program, identity, kat,
     [
         (WORKLOAD.design, WORKLOAD.scheme),
         *(
-            pytest.param(design, "ml-kem-768", marks=pytest.mark.slow)
+            pytest.param(design, "ml-kem-768", marks=pytest.mark.slow(seconds=60))
             for design in ("serial-bram-1", "butterfly-2x2", "mdc", "ddf", "masked")
         ),
     ],

@@ -51,7 +51,7 @@ class UnluckySponge(wiring.Component):
     ("module", "design", "sponge"),
     [
         (mdc, mdc.MDC, "BufferedSponge"),
-        pytest.param(ddf, ddf.DDF, "CountingSponge", marks=pytest.mark.slow),
+        pytest.param(ddf, ddf.DDF, "CountingSponge", marks=pytest.mark.slow(seconds=45)),
     ],
     ids=["mdc", "ddf"],
 )

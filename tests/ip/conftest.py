@@ -12,17 +12,20 @@ from kyberbench.harness.ip.package import ip_files
 from kyberbench.harness.model.names import find_scheme
 
 HERE = Path(__file__).parent
+BUILD_SECONDS = {"keccak-bound": 90, "compact": 30}
 HOOK = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests of one build go to one worker, which compiles it once."""
+    """Tests of one build go to one worker, which compiles it once. A turn pays for that."""
     for item in items:
         if item.path.parent == HERE:
             item.add_marker(pytest.mark.ip)
             if build := getattr(item, "callspec", None) and item.callspec.params.get("build"):
                 item.add_marker(pytest.mark.xdist_group(build.replace(" ", "_")))
+                if item.get_closest_marker("slow") and "block" in item.fixturenames:
+                    item.add_marker(pytest.mark.slow(seconds=BUILD_SECONDS[build.split()[0]]))
 
 
 @pytest.fixture(scope="session")
@@ -150,7 +153,7 @@ def pytest_generate_tests(metafunc):
         quick += ["compact ml-kem-512 axi4-lite"]
         slow = ["keccak-bound ml-kem-any axi4-lite", "keccak-bound kyber-768 wishbone"]
         slow += ["compact ml-kem-any axi4-stream"]
-        marked = [pytest.param(each, marks=pytest.mark.slow) for each in slow]
+        marked = [pytest.param(each, marks=pytest.mark.slow(seconds=20)) for each in slow]
         metafunc.parametrize("build", quick + marked)
 
 

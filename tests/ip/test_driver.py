@@ -37,7 +37,7 @@ def answer(block, scheme, step):
     return block.call("decaps_resident", level, KEY, data)
 
 
-@pytest.mark.parametrize("stride", [8, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("stride", [8, pytest.param(1, marks=pytest.mark.slow(seconds=130))])
 def test_the_driver_runs_the_acvp_files(block, members, shared, stride):
     if not members[0].fips:
         pytest.skip("ACVP has no round 3")

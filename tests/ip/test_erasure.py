@@ -79,7 +79,13 @@ def test_only_dk_is_left_of_a_command_that_leaves_a_key(block, members, command)
 
 
 @pytest.mark.parametrize(
-    "by", ["wipe", "reset", "held reset", pytest.param("bouncing reset", marks=pytest.mark.slow)]
+    "by",
+    [
+        "wipe",
+        "reset",
+        "held reset",
+        pytest.param("bouncing reset", marks=pytest.mark.slow(seconds=10)),
+    ],
 )
 def test_nothing_is_left_after_the_stated_cycles_of_a_wipe_at_any_moment(block, members, by):
     scheme, library, random = members[0], block.library, Random(1)

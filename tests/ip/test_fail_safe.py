@@ -140,8 +140,8 @@ def run_program(run, stand_in, bus):
     return run_program
 
 
-def case(bus, *values, quick):
-    marks = [pytest.mark.xdist_group(bus), *[pytest.mark.slow] * (not quick)]
+def case(bus, *values, quick, seconds=25):
+    marks = [pytest.mark.xdist_group(bus), *[pytest.mark.slow(seconds=seconds)] * (not quick)]
     return pytest.param(bus, *values, marks=marks)
 
 
@@ -149,10 +149,10 @@ def case(bus, *values, quick):
 @pytest.mark.parametrize(
     ("bus", "stride"),
     [case(bus, 499, quick=True) for bus in (WISHBONE, AXI4_STREAM)]
-    + [case(bus, 1, quick=False) for bus in BUSES],
+    + [case(bus, 1, quick=False, seconds=120) for bus in BUSES],
 )
-def test_no_disturbance_gives_success_with_other_output(run_program, stride):
-    run_program("disturb.c", "cc -O2", str(stride))
+def test_no_disturbance_gives_success_with_other_output(run_program, stride, turn):
+    run_program("disturb.c", "cc -O2", str(turn.randrange(30, 60) if turn else stride))
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,9 @@ def with_quick(quick):
     builds = [
         f"{design} ml-kem-512 {bus}" for design in ("keccak-bound", "compact") for bus in BUSES
     ]
-    return [pytest.param(b, marks=() if b in quick else pytest.mark.slow) for b in builds]
+    return [
+        pytest.param(b, marks=() if b in quick else pytest.mark.slow(seconds=90)) for b in builds
+    ]
 
 
 @pytest.mark.parametrize("chosen", with_quick(["keccak-bound ml-kem-512 axi4-stream"]))

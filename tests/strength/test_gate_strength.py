@@ -31,6 +31,7 @@ from kyberbench.harness.verify.script import Script, play
 
 SUBJECTS = [("butterfly-2x2", None), ("keccak-bound", "ml-kem-512"), ("serial-bram-4", "kyber-512")]
 FAULTS_A_DESIGN = 72
+FAULTS_IN_A_TURN = 3  # One of each kind, in one design.
 SELECT_BITS = 8
 SWAPS = {
     **{"$add": "$sub", "$sub": "$add", "$and": "$or", "$or": "$xor", "$xor": "$or"},
@@ -189,11 +190,11 @@ def measure(design, scheme, count, folder):
     return outcomes
 
 
-@pytest.mark.slow
-def test_the_gate_catches_planted_faults(tmp_path_factory):
-    total = Counter()
-    for design, scheme in SUBJECTS:
-        total += measure(design, scheme, FAULTS_A_DESIGN, tmp_path_factory.mktemp("faults"))
+@pytest.mark.slow(seconds=200)
+def test_the_gate_catches_planted_faults(tmp_path_factory, turn):
+    total, count = Counter(), FAULTS_IN_A_TURN if turn else FAULTS_A_DESIGN
+    for design, scheme in [turn.choice(SUBJECTS)] if turn else SUBJECTS:
+        total += measure(design, scheme, count, tmp_path_factory.mktemp("faults"))
     harmful = total["caught"] + total["missed"]
     print(f"Of {total.total()} faults, {harmful} change an output; {total['caught']} were caught.")
     assert total["caught"] >= 0.98 * harmful

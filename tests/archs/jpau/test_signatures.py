@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from kyberbench.archs import jpau
-from kyberbench.archs.jpau.programs import KEM_CODES
+from kyberbench.archs.jpau.programs import KEM_CODES, firmware, slh_dsa
 from kyberbench.common.interfaces import Command, Status
 from kyberbench.common.params import SCHEMES
 from kyberbench.common.signatures import (
@@ -104,24 +104,57 @@ def test_every_case_of_the_public_files_but_the_long_ones(large, shared):
     assert list(counts.values()) == [120, 120, 120, 19, 100, 100]
 
 
-@pytest.mark.slow
-def test_slh_dsa_key_generation(large, shared):
+@pytest.mark.slow(seconds=170)
+def test_slh_dsa_key_generation(large, shared, turn):
     steps = [step for step in file_steps(shared, SLH_DSA) if step.operation is KEYGEN]
-    assert len(check_steps(large[1], steps)) == 10
+    assert len(steps) == 10
+    steps = turn.sample(steps, 1) if turn else steps
+    assert len(check_steps(large[1], steps)) == len(steps)
 
 
-@pytest.mark.slow
-def test_slh_dsa_signing(large):
-    library, rng = reference(SLH_DSA), Random(0)
+@pytest.fixture
+def small_trees(monkeypatch):
+    """SLH-DSA with two layers of four leaves, and FORS trees of eight, in both implementations.
+
+    The program takes a whole byte of the digest for each layer's index. So this gives the library,
+    the simulator, and a test of whether a message has indices that are below four as they stand.
+    """
+    from slhdsa.lowlevel.parameters import ShakeParameter
+
+    sizes = dict(LAYERS=2, TREE_BYTES=1, XMSS_HEIGHT=2, FORS_HEIGHT=3, DIGEST_BYTES=11)
+    for name, size in sizes.items():
+        monkeypatch.setattr(slh_dsa, name, size)
+    library = reference(SLH_DSA)
+    library._set = small = ShakeParameter(0, n=32, h=4, d=2, h_m=2, a=3, k=22, lgw=4, m=11)
+
+    def suits(pk, sk, message):
+        randomiser = small.PRFmsg(sk[32:64], pk[:32], message)
+        return max(small.Hmsg(randomiser, pk[:32], pk[32:], message)[-2:]) < 4
+
+    firmware.cache_clear()
+    yield library, SignatureSimulator(jpau.JPAU_L.signature(), Deadline(HOURS)), suits
+    firmware.cache_clear()
+
+
+@pytest.mark.slow(seconds=70)
+def test_slh_dsa_signing(request, turn):
+    """It takes 20 minutes, so a turn signs with small trees."""
+    if turn:
+        library, simulator, suits = request.getfixturevalue("small_trees")
+    else:
+        library, (_, simulator) = reference(SLH_DSA), request.getfixturevalue("large")
+    rng = Random(0)
     (pk, sk), message = library.keygen(rng.randbytes(96)), rng.randbytes(333)
+    while turn and not suits(pk, sk, message):
+        message = rng.randbytes(333)
     expected = {"signature": library.sign(sk, message)}
     step = SignatureStep("signing", SLH_DSA, SIGN, [sk, pk[:32], message], expected)
-    (reply,) = check_steps(large[1], [step])
+    (reply,) = check_steps(simulator, [step])
     print(f"\nSigning took {reply.cycles} cycles.")
     assert library.verify(pk, reply.output, message)
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=120)
 @pytest.mark.parametrize(
     "design", [jpau.JPAU_BASELINE, jpau.JPAU_S, jpau.JPAU_M], ids=lambda d: d.name
 )

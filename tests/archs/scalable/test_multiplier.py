@@ -63,7 +63,7 @@ def test_a_layer_lands_after_its_own_reads_and_before_the_next_layer(cores):
 
 
 @pytest.mark.parametrize(
-    "cores", [32, *(pytest.param(n, marks=pytest.mark.slow) for n in (16, 64))]
+    "cores", [32, *(pytest.param(n, marks=pytest.mark.slow(seconds=n + 10)) for n in (16, 64))]
 )
 def test_the_ports_are_free_in_the_cycle_after_done(cores):
     """Each word is read, and each is loaded, while the transform's last row may be under way."""
@@ -90,7 +90,7 @@ def test_the_ports_are_free_in_the_cycle_after_done(cores):
 
 
 @pytest.mark.parametrize(
-    "cores", [pytest.param(n, marks=[pytest.mark.slow] * (n > 8)) for n in SIZES]
+    "cores", [pytest.param(n, marks=[pytest.mark.slow(seconds=n + 10)] * (n > 8)) for n in SIZES]
 )
 def test_transforms_follow_each_other_with_no_gap(cores):
     dut = ScalableMultiplier(cores)

@@ -99,7 +99,7 @@ class Reordered(InPlaceMultiplier):
 
 
 def slow(*values):
-    return pytest.param(*values, marks=pytest.mark.slow)
+    return pytest.param(*values, marks=pytest.mark.slow(seconds=90))
 
 
 def built_in(name):
@@ -150,7 +150,7 @@ def test_in_place_adapter_passes_the_gate_in_the_stated_cycles(name):
     assert adapted.pwm_cycles == 897 + copying + copying_cycles(inner, PWM)
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=120)
 def test_a_polynomial_in_one_word_is_adapted():
     """One product, because the whole gate takes minutes at this width."""
     adapter = adapt(MULTIPLIERS["256 lanes"]())
@@ -180,7 +180,7 @@ def test_kem_around_it_gives_the_known_answers(name):
     assert len(play(KemSimulator(core, Deadline(TIMEOUT)), trials)) == 8
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=120)
 def test_kem_with_several_adapted_engines_passes_the_gate():
     core = kem_around(MULTIPLIERS["mdc"], engines=4)(SCHEMES["kyber-512"])
     assert check_kem(core, timeout=TIMEOUT).kat_cases == 100

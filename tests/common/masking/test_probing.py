@@ -19,7 +19,10 @@ from kyberbench.harness.targets.fpga.shares import share_faults
 # The ECP5's script takes a fraction of the time.
 pytestmark = pytest.mark.parametrize(
     "flow",
-    [pytest.param(ecp5.FLOW, id="ecp5"), pytest.param(xc7.FLOW, id="xc7", marks=pytest.mark.slow)],
+    [
+        pytest.param(ecp5.FLOW, id="ecp5"),
+        pytest.param(xc7.FLOW, id="xc7", marks=pytest.mark.slow(seconds=10)),
+    ],
 )
 
 

@@ -79,14 +79,14 @@ def test_editing_any_file_of_a_design_renews_its_rtl(examples, edit, elaborate):
         assert elaborate(design).built != before
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=60)
 def test_verilog_example_is_synthesised(examples, cli, csv_rows):
     cli("run --design mont_ntt.toml --level multiplier --target xc7")
     (row,) = csv_rows("out/multiplier.csv")
     assert row["status"] == "ok" and int(row["lut"]) > 100
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=120)
 @pytest.mark.parametrize("file", ["one_mac.py", "mont_ntt.toml"])
 def test_kem_around_each_example_passes_the_gate(examples, cli, file):
     assert "100 KAT records" in cli(f"verify {file} --scheme ml-kem-512").output

@@ -256,7 +256,7 @@ def test_a_verilog_kem_gets_the_parameters_of_its_scheme(examples):
         design.kem(SCHEMES["ml-kem-512"])
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=100)
 def test_a_verilog_kem_gives_the_known_answers(examples, cli):
     cli(f"export {TOML} --scheme kyber-512 -o kem.v")
     design = load(Path("kem.v").read_text(), KEM_TABLE + "schemes = { kyber-512 = {} }")
@@ -265,7 +265,7 @@ def test_a_verilog_kem_gives_the_known_answers(examples, cli):
     assert len(play(KemSimulator(design.kem(scheme), Deadline(1800)), trials)) == 4
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=90)
 def test_a_streaming_verilog_multiplier_passes_the_gate(examples, cli):
     cli("export ddf --level multiplier -o ddf.v")
     table = '[multiplier]\nkind = "streaming"\ntop = "multiplier"\nlanes = 2'

@@ -108,7 +108,7 @@ def test_vendor_primitives_simulate(example, cli):
     assert "NTT 3585" in cli("verify primitive_ntt.toml").stdout
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=150)
 def test_vendor_primitives_stay_on_their_own_target_and_are_mapped_on_another(example, cli):
     example("primitives")
     cli("run --design primitive_ntt.toml --target xc7 ecp5")

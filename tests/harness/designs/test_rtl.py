@@ -26,7 +26,10 @@ def whole_designs():
     """The default run takes the first of each package."""
     whole = [name for name, x in reversed(designs().items()) if not (x.variant_of or x.bus)]
     quick = {design_entry(name).module: name for name in whole}.values()
-    return [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in whole]
+    return [
+        pytest.param(name, marks=() if name in quick else pytest.mark.slow(seconds=60))
+        for name in whole
+    ]
 
 
 @pytest.mark.parametrize("design", whole_designs())

@@ -122,7 +122,9 @@ def test_entropy_is_new_in_every_cycle_whatever_the_driver_writes():
     assert all(90 < sum(word >> bit & 1 for word in words) < 166 for bit in range(40))
 
 
-@pytest.mark.parametrize("simulator", ["cxxrtl", pytest.param("verilator", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "simulator", ["cxxrtl", pytest.param("verilator", marks=pytest.mark.slow(seconds=25))]
+)
 def test_a_scan_changes_only_the_bits_that_it_flips(simulator, use_simulator):
     use_simulator(simulator)
     core, rng = squarer(), random.Random(2)

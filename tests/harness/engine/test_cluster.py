@@ -101,7 +101,9 @@ def records(folder):
     return {path.name: path.read_text() for path in Path(folder, "records").iterdir()}
 
 
-@pytest.mark.parametrize("ending", ["SIGKILL", pytest.param("SIGTERM", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "ending", ["SIGKILL", pytest.param("SIGTERM", marks=pytest.mark.slow(seconds=60))]
+)
 def test_records_equal_a_local_runs_though_a_worker_is_stopped(
     fake_tools, own_cluster, cli, jobs_run, monkeypatch, ending
 ):
@@ -174,7 +176,7 @@ def test_workers_with_other_tools_are_refused(tiny, cluster, cli, monkeypatch):
     assert not Path("out").exists()
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=90)
 def test_real_tools_on_workers_reproduce_a_local_run(lenient_gate, own_cluster, cli):
     cli("run --design tiny --level multiplier --target ecp5")
     cli(f"reproduce out --out again --scheduler {own_cluster.address}")

@@ -138,8 +138,8 @@ def more_block_rams(rng):
     "front_end, cases",
     [
         ("read_verilog", primitive_cases),
-        pytest.param("read_slang", primitive_cases, marks=pytest.mark.slow),
-        pytest.param("read_verilog", more_block_rams, marks=pytest.mark.slow),
+        pytest.param("read_slang", primitive_cases, marks=pytest.mark.slow(seconds=60)),
+        pytest.param("read_verilog", more_block_rams, marks=pytest.mark.slow(seconds=60)),
     ],
 )
 def test_primitives_match_their_references(tmp_path, front_end, cases):
@@ -153,7 +153,7 @@ def test_the_cell_models_of_netlists_match_the_same_references(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "front_end", ["read_verilog", pytest.param("read_slang", marks=pytest.mark.slow)]
+    "front_end", ["read_verilog", pytest.param("read_slang", marks=pytest.mark.slow(seconds=30))]
 )
 def test_xpm_memories_match_their_references(tmp_path, front_end):
     given = random.Random(3), tmp_path

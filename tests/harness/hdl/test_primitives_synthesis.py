@@ -123,9 +123,9 @@ def test_a_mode_without_a_model_is_refused(module, line):
     "name, value",
     [
         ("ECC_MODE", "both_encode_and_decode"),
-        pytest.param("MEMORY_PRIMITIVE", "ultra", marks=pytest.mark.slow),
-        pytest.param("MEMORY_INIT_PARAM", "1,g", marks=pytest.mark.slow),
-        pytest.param("MEMORY_SIZE", 2000, marks=pytest.mark.slow),
+        pytest.param("MEMORY_PRIMITIVE", "ultra", marks=pytest.mark.slow(seconds=5)),
+        pytest.param("MEMORY_INIT_PARAM", "1,g", marks=pytest.mark.slow(seconds=5)),
+        pytest.param("MEMORY_SIZE", 2000, marks=pytest.mark.slow(seconds=5)),
     ],
 )
 def test_an_xpm_mode_without_a_model_stops_elaboration(tmp_path, front_end, name, value):
@@ -135,7 +135,7 @@ def test_an_xpm_mode_without_a_model_stops_elaboration(tmp_path, front_end, name
     assert re.search(f"XPM memory: .*{name}", (tmp_path / "log").read_text())
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=40)
 @each_front_end
 def test_every_primitive_has_a_cost_on_xc7(tmp_path, front_end):
     verilog = top(*map(primitive, sorted(PRIMITIVES)))
@@ -152,7 +152,7 @@ def block_ram(module, widths, mode_a, mode_b, **parameters):
     return primitive(module, WRITE_MODE_A=mode_a, WRITE_MODE_B=mode_b, **parameters)
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=15)
 @pytest.mark.parametrize(
     "given, cell, count",
     [
@@ -175,7 +175,7 @@ def test_models_map_to_the_blocks_of_an_ecp5(tmp_path, given, cell, count):
     assert cells_after(ecp5.FLOW, rtlil, tmp_path)[cell] == count
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=15)
 def test_a_block_ram_with_a_stopped_clock_maps_to_an_ecp5(tmp_path):
     verilog = top(block_ram("RAMB18E1", (18, 18, 18, 18), "READ_FIRST", "READ_FIRST"))
     rtlil = read(tmp_path, verilog.replace(".CLKBWRCLK(clk)", ".CLKBWRCLK(1'b0)"))
@@ -198,7 +198,7 @@ def xpm(kind, reading, writing, widths, depth, **parameters):
     return f"xpm_memory_{kind}", parameters, inputs, outputs
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=20)
 @each_front_end
 @pytest.mark.parametrize("flow", [xc7.FLOW, ecp5.FLOW], ids=lambda flow: flow.name)
 def test_xpm_memories_map_to_ram(tmp_path, front_end, flow):
@@ -263,7 +263,7 @@ class Pair(wiring.Component):
         return m
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=90)
 def test_block_ram_models_agree_with_the_memories_that_yosys_maps_to_them(tmp_path):
     rng, modules, body = random.Random(5), "", ""
     for number, (width, address_bits, lane, words) in enumerate(SHAPES):

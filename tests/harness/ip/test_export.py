@@ -75,7 +75,7 @@ def test_the_gates_driver_runs_each_command_through_the_bus(kem_record):
     assert sample_kem(block, evidence, Deadline(600), from_rtl) == 5
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=100)
 @pytest.mark.parametrize(("bus", "has_count"), [("axi4-lite", True), ("axi4-stream", False)])
 def test_only_a_block_that_buffers_its_data_has_a_count_without_io(bus, has_count):
     block = Core(f"keccak-bound.{bus}", "kem", "ml-kem-512").build()

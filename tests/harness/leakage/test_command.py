@@ -63,7 +63,7 @@ def test_an_unmasked_core_exits_with_1_and_leaves_its_record_table_and_plot(cli,
     assert "No row is stale" in cli("stale out").stdout
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=60)
 @pytest.mark.parametrize("keeps_key", [True, False])
 def test_a_core_with_a_driver_is_tested_through_its_own_ports(cli, keeps_key):
     shutil.copytree(EXAMPLES / "memory_mapped", ".", dirs_exist_ok=True)

@@ -10,8 +10,6 @@ from kyberbench.harness.designs.registry import designs
 from kyberbench.harness.leakage.assessment import run_test
 from kyberbench.harness.leakage.bench import Bench
 
-pytestmark = pytest.mark.slow
-
 SCHEME = "ml-kem-512"
 UNMASKED = [n for n, each in designs().items() if each.kem and n != "masked"]
 
@@ -22,27 +20,37 @@ def findings(core, test, traces, **options):
     return [outcome.finding for outcome in run_test(bench, test, traces, seed=1)]
 
 
-@pytest.mark.parametrize("name", UNMASKED)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=pytest.mark.slow(seconds=240 if "scalable" in name else 80))
+        for name in UNMASKED
+    ],
+)
 def test_every_unmasked_design_leaks_within_one_batch(name):
     first, _ = findings(Core(name, "kem", SCHEME).build(), "key", 256)
     assert first.traces_to_leak <= 256
 
 
+@pytest.mark.end_to_end
 def test_the_masked_core_leaks_at_second_order_only():
     first, second = findings(masked.MaskedKem(SCHEMES[SCHEME]), "key", 1000)
     assert first is None and second
 
 
+@pytest.mark.end_to_end
 @pytest.mark.parametrize("name", ["masked", "compact"])
 def test_fixed_against_fixed_shows_nothing(name):
     assert findings(Core(name, "kem", SCHEME).build(), "control", 256) == [None, None]
 
 
+@pytest.mark.end_to_end
 def test_the_masked_core_leaks_if_its_entropy_is_constant():
     first, _ = findings(masked.MaskedKem(SCHEMES[SCHEME]), "key", 256, constant_entropy=True)
     assert first
 
 
+@pytest.mark.end_to_end
 def test_a_planted_register_that_joins_two_shares_is_found_by_name(monkeypatch):
     class Planted(masked.SharedMover):
         def elaborate(self, platform):

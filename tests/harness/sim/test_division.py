@@ -43,7 +43,7 @@ def outputs_over_time(sim, prefix, names, a, b, cycles):
 
 @pytest.mark.parametrize(
     ("simulator", "frontend"),
-    [("cxxrtl", "yosys"), pytest.param("verilator", "slang", marks=pytest.mark.slow)],
+    [("cxxrtl", "yosys"), pytest.param("verilator", "slang", marks=pytest.mark.slow(seconds=15))],
 )
 def test_only_what_divides_by_zero_is_random(driven, use_simulator, simulator, frontend):
     use_simulator(simulator)

@@ -92,7 +92,7 @@ def test_each_job_runs_again_after_an_edit_of_its_own_code(tmp_path):
     assert json.loads(python_in(tmp_path / "b", "-c", KEYS, stdin="[]"))[""] == found[""]
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=200)
 def test_a_second_checkout_builds_nothing_again(tmp_path, monkeypatch):
     monkeypatch.setenv("KYBERBENCH_CACHE", str(cache := tmp_path / "cache"))
     run = "run --design serial-bram-1 --level multiplier --target xc7 ecp5 asic --seeds 1".split()

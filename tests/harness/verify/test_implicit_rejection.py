@@ -56,7 +56,7 @@ def single_bits(*arguments):
 
 
 @every_scheme
-@pytest.mark.parametrize("step", [53, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("step", [53, pytest.param(1, marks=pytest.mark.slow(seconds=60))])
 def test_each_ciphertext_keeps_the_message_and_gets_the_answer_of_a_decapsulation(scheme, step):
     decrypt = {2: Kyber512, 3: Kyber768, 4: Kyber1024}[scheme.k]._cpapke_dec
     oracle, kat = Oracle(scheme), known_answers(scheme)[0]
@@ -161,8 +161,8 @@ class PartialComparison(KemProgram):
     [
         (RESIDENT, 0xFF << 8 * 44, "44"),  # This byte holds no coefficient's lowest bit.
         (RESIDENT, sum(1 << bit for bit in range(39, 6144, 64)), r"\d+"),
-        pytest.param(DECAPS, 2**64 - 1 << 8 * 200, "20[0-7]", marks=pytest.mark.slow),
-        pytest.param(DECAPS, 0xFF << 8 * 639, "639", marks=pytest.mark.slow),
+        pytest.param(DECAPS, 2**64 - 1 << 8 * 200, "20[0-7]", marks=pytest.mark.slow(seconds=40)),
+        pytest.param(DECAPS, 0xFF << 8 * 639, "639", marks=pytest.mark.slow(seconds=40)),
     ],
     ids=["a byte", "a lane", "a word", "the end of c1"],
 )

@@ -47,7 +47,7 @@ def test_a_file_of_the_other_standard_gets_a_hint(cli, tmp_path):
     assert "the file is for round-3 Kyber: use --scheme kyber-512" in output
 
 
-@pytest.mark.slow
+@pytest.mark.slow(seconds=90)
 def test_a_mismatch_can_write_a_waveform(cli, tmp_path):
     (tmp_path / "a.rsp").write_text(first_record("kyber-512"))
     cli(f"{VERIFY} --vectors a.rsp --waveform a.vcd", status=1)
