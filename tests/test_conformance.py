@@ -14,10 +14,10 @@ IP_BUILDS = [design.name for design in DESIGNS if design.bus]
 DESIGNS = [design for design in DESIGNS if not design.bus]
 VARIANTS = [name for name in design_names() if find_design(name).variant_of]
 KEMS = [design for design in DESIGNS if design.kem]
-# The default run takes the smallest of each package's designs, and `-m slow` the others.
+# CI takes the smallest of each package's designs for every commit, and the others in turns.
 FAMILIES = {design_entry(design.name).module: design.name for design in reversed(DESIGNS)}
 QUICK = {*FAMILIES.values(), "jpau-s", "twin-sponge"} - {"jpau-baseline"}
-# Each KEM gets one scheme in the default run. Neighbours differ in both standard and level.
+# Each of those KEMs gets one scheme. Neighbours differ in both standard and level.
 ROTATION = ["ml-kem-512", "kyber-768", "ml-kem-1024", "kyber-512", "ml-kem-768", "kyber-1024"]
 QUICK_SCHEMES = {
     design.name: ROTATION[number % len(ROTATION)]
@@ -51,12 +51,16 @@ def is_whole(request, turn, name):
     return not is_short
 
 
-def case(name):
-    seconds = 240 if name == "scalable-128" else 100
-    return pytest.param(name, marks=() if name in QUICK else pytest.mark.slow(seconds=seconds))
+def case(name, *values, default):
+    """Only the design `default` is in the default run."""
+    if name not in QUICK:
+        return pytest.param(name, marks=pytest.mark.slow(seconds=240 if "128" in name else 100))
+    return pytest.param(name, *values, marks=() if name == default else pytest.mark.end_to_end)
 
 
-@pytest.mark.parametrize("name", [case(design.name) for design in DESIGNS if design.multiplier])
+@pytest.mark.parametrize(
+    "name", [case(design.name, default="serial-bram-1") for design in DESIGNS if design.multiplier]
+)
 def test_multiplier_passes_the_gate(name):
     evidence = check_multiplier(find_design(name).multiplier(), timeout=TIMEOUT)
     assert min(evidence.ntt_cycles, evidence.intt_cycles, evidence.pwm_cycles) > 0
@@ -65,7 +69,7 @@ def test_multiplier_passes_the_gate(name):
 
 @pytest.mark.parametrize(
     ("name", "scheme"),
-    [(design.name, QUICK_SCHEMES[design.name]) for design in KEMS if design.name in QUICK],
+    [case(name, scheme, default="mdc") for name, scheme in QUICK_SCHEMES.items() if name in QUICK],
 )
 def test_kem_passes_the_short_gate(short_gate, name, scheme):
     check_design(name, scheme)

@@ -72,6 +72,7 @@ def accumulate(run, cases):
     return {form: digest.hexdigest(32) for form, digest in digests.items()}
 
 
+@pytest.mark.end_to_end
 def test_a_hundred_cases():
     digest = accumulate(gateware(KECCAK_BOUND), 100)["go"]
     assert digest == "1114b1b6699ed191734fa339376afa7e285c9e6acf6ff0177d346696ce564415"

@@ -205,7 +205,7 @@ def test_hardware_needs_its_clock_confirmed(monkeypatch, program, identity, kat,
 @pytest.mark.parametrize(
     ("design", "scheme"),
     [
-        (WORKLOAD.design, WORKLOAD.scheme),
+        pytest.param(WORKLOAD.design, WORKLOAD.scheme, marks=pytest.mark.end_to_end),
         *(
             pytest.param(design, "ml-kem-768", marks=pytest.mark.slow(seconds=60))
             for design in ("serial-bram-1", "butterfly-2x2", "mdc", "ddf", "masked")

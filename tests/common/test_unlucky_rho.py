@@ -50,7 +50,7 @@ class UnluckySponge(wiring.Component):
 @pytest.mark.parametrize(
     ("module", "design", "sponge"),
     [
-        (mdc, mdc.MDC, "BufferedSponge"),
+        pytest.param(mdc, mdc.MDC, "BufferedSponge", marks=pytest.mark.end_to_end),
         pytest.param(ddf, ddf.DDF, "CountingSponge", marks=pytest.mark.slow(seconds=45)),
     ],
     ids=["mdc", "ddf"],

@@ -1,7 +1,9 @@
 import csv
 import json
 import os
+import pickle
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -10,10 +12,14 @@ from click.testing import CliRunner
 from kyberbench.harness.cli import main
 from kyberbench.harness.designs.core import Core
 from kyberbench.harness.designs.manifest import load_manifest
+from kyberbench.harness.engine import cache as engine
+from kyberbench.harness.engine import worker
 from kyberbench.harness.engine.cache import Cache
 from kyberbench.harness.engine.runner import Runner
 from kyberbench.harness.model.points import Workload
 from kyberbench.harness.model.records import Record
+from kyberbench.harness.reports import folder as report_folder
+from kyberbench.harness.reports.pictures import pictures
 from kyberbench.harness.study import measure
 from kyberbench.harness.study.jobs import Elaborate
 from kyberbench.harness.targets import ecp5, xc7
@@ -37,8 +43,58 @@ def tiny(monkeypatch, tmp_path):
     return tiny_designs
 
 
+@pytest.fixture(autouse=True)
+def no_pictures(monkeypatch):
+    """Drawing takes most of a report's time. A test that needs it asks for `with_pictures`."""
+    monkeypatch.setattr(report_folder, "pictures", lambda study: [])
+
+
 @pytest.fixture
-def lenient_gate(tiny, monkeypatch):
+def with_pictures(no_pictures, monkeypatch):
+    monkeypatch.setattr(report_folder, "pictures", pictures)
+
+
+@pytest.fixture(scope="session")
+def elaborations():
+    """By a job's key, the files that its process left."""
+    return {}
+
+
+@pytest.fixture
+def few_processes(tiny, elaborations, monkeypatch):
+    """A job's process takes a second to start, which is most of the time of a tiny design's run.
+
+    So stand-ins run in this process, and an elaboration is repeated only if it is out of date.
+    """
+    run_process = engine.run_tool
+
+    def elaborate(job, folder, in_a_process):
+        files = elaborations.get(job.key)
+        if files and job.is_current(json.loads(files[worker.OUTCOME_FILE])["result"]):
+            for name, content in files.items():
+                (folder / name).write_bytes(content)
+            return
+        in_a_process()
+        files = {path.name: path.read_bytes() for path in folder.iterdir()}
+        if "result" in json.loads(files[worker.OUTCOME_FILE]):
+            elaborations[job.key] = files
+
+    def run(argv, *, cwd, **options):
+        job, _ = pickle.loads((cwd / worker.JOB_FILE).read_bytes())
+        in_a_process = partial(run_process, argv, cwd=cwd, **options)
+        if type(job) in tiny.STAND_INS:
+            (cwd / worker.OUTCOME_FILE).write_text(json.dumps(worker.execute(job, cwd)))
+        elif isinstance(job, Elaborate):
+            elaborate(job, cwd, in_a_process)
+        else:
+            in_a_process()
+        (cwd / worker.JOB_FILE).unlink(missing_ok=True)
+
+    monkeypatch.setattr(engine, "run_tool", run)
+
+
+@pytest.fixture
+def lenient_gate(tiny, few_processes, monkeypatch):
     monkeypatch.setattr(measure, "Gate", tiny.LenientGate)
     for target in (xc7, ecp5):
         monkeypatch.setattr(target, "NetlistGate", tiny.LenientNetlistGate)

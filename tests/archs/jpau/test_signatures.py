@@ -88,6 +88,7 @@ def test_the_gates_and_a_change_of_scheme_with_each_command(large, monkeypatch):
         check_steps(simulator, [wrong])
 
 
+@pytest.mark.end_to_end
 def test_every_case_of_the_public_files_but_the_long_ones(large, shared):
     counts, rng = {}, Random(0)
     for scheme in SIGNATURE_SCHEMES.values():

@@ -63,7 +63,11 @@ def test_a_layer_lands_after_its_own_reads_and_before_the_next_layer(cores):
 
 
 @pytest.mark.parametrize(
-    "cores", [32, *(pytest.param(n, marks=pytest.mark.slow(seconds=n + 10)) for n in (16, 64))]
+    "cores",
+    [
+        pytest.param(32, marks=pytest.mark.end_to_end),
+        *(pytest.param(n, marks=pytest.mark.slow(seconds=n + 10)) for n in (16, 64)),
+    ],
 )
 def test_the_ports_are_free_in_the_cycle_after_done(cores):
     """Each word is read, and each is loaded, while the transform's last row may be under way."""

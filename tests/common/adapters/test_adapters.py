@@ -163,7 +163,7 @@ def test_a_polynomial_in_one_word_is_adapted():
     assert len(session.judge(None)) == 3
 
 
-@pytest.mark.parametrize("name", ["mdc", slow("ddf")])
+@pytest.mark.parametrize("name", [pytest.param("mdc", marks=pytest.mark.end_to_end), slow("ddf")])
 def test_streaming_adapter_passes_the_gate_in_the_stated_cycles(name):
     adapted = check_multiplier(adapt(MULTIPLIERS[name]()), timeout=TIMEOUT)
     alone = check_multiplier(MULTIPLIERS[name](), timeout=TIMEOUT)
@@ -171,7 +171,11 @@ def test_streaming_adapter_passes_the_gate_in_the_stated_cycles(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["two word orders", *map(slow, ["one word order", "mixed lanes", "64 lanes", "ddf"])]
+    "name",
+    [
+        pytest.param("two word orders", marks=pytest.mark.end_to_end),
+        *map(slow, ["one word order", "mixed lanes", "64 lanes", "ddf"]),
+    ],
 )
 def test_kem_around_it_gives_the_known_answers(name):
     scheme = SCHEMES["ml-kem-512"]

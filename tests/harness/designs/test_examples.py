@@ -11,6 +11,7 @@ from kyberbench.harness.designs.registry import resolve_designs
 AWKWARD = "a_b&<c>%=1"
 
 
+@pytest.mark.end_to_end
 def test_both_examples_reach_the_tables(examples, edit, cli, csv_rows):
     edit("mont_ntt.toml", '"mont-ntt"', f'"{AWKWARD}"')
     cli("run --design one_mac.py mont_ntt.toml --level multiplier --target sim --jobs 1")

@@ -143,6 +143,7 @@ def test_rtl_does_not_depend_on_how_or_where_files_are_saved(examples, edit):
     assert rtl() == plain
 
 
+@pytest.mark.end_to_end
 def test_export_needs_no_other_file(examples, cli, tmp_path, monkeypatch):
     cli(f"export {TOML} --level multiplier -o ../exported.v")
     monkeypatch.chdir(tmp_path)

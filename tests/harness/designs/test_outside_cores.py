@@ -13,6 +13,7 @@ from kyberbench.harness.vectors.kat import published_response_file
 BURST, DRIVER = "burst_ntt.toml", "burst_driver.py"
 
 
+@pytest.mark.end_to_end
 def test_a_burst_multiplier_takes_the_cycles_of_the_core_within_it(example, cli, csv_rows):
     example("burst")
     cli(f"run --design {BURST} --target sim")
@@ -56,6 +57,7 @@ def test_a_mistake_gets_one_message(example, edit, cli, file, old, new, status, 
     assert message in cli(f"verify {BURST}", status=status).output
 
 
+@pytest.mark.end_to_end
 def test_a_failure_of_a_driven_core_has_a_waveform(example, edit, cli, use_simulator):
     example("burst")
     use_simulator("verilator")
@@ -64,6 +66,7 @@ def test_a_failure_of_a_driven_core_has_a_waveform(example, edit, cli, use_simul
     assert ".position " in Path("a.vcd").read_text()
 
 
+@pytest.mark.end_to_end
 def test_a_result_that_is_not_reduced_must_be_declared(example, edit, cli, csv_rows):
     example("burst")
     edit(
@@ -98,11 +101,13 @@ def test_systemverilog_with_packages_structs_and_interfaces(example, cli):
     assert "pointwise 128," in cli("verify pointwise.toml").stdout
 
 
+@pytest.mark.end_to_end
 def test_vhdl_on_wishbone(example, cli, ghdl):
     example("vhdl")
     assert "NTT 1794, inverse 1794" in cli("verify wishbone_ntt.toml").stdout
 
 
+@pytest.mark.end_to_end
 def test_vendor_primitives_simulate(example, cli):
     example("primitives")
     assert "NTT 3585" in cli("verify primitive_ntt.toml").stdout
@@ -127,6 +132,7 @@ def memory_mapped(example, cli):
     cli("export serial-bram-4 --scheme ml-kem-512 -o kem.v")
 
 
+@pytest.mark.end_to_end
 def test_a_memory_mapped_kem_passes_the_gate(memory_mapped, cli, csv_rows):
     assert len(Path("registers_driver.py").read_text().splitlines()) < 60
     cli("run --design kem_registers.toml --scheme ml-kem-512 --target sim")

@@ -23,12 +23,12 @@ for _ in range(int(sys.argv[2])):
 
 
 def whole_designs():
-    """The default run takes the first of each package."""
+    """CI takes the first of each package for every commit. The default run takes the smallest."""
     whole = [name for name, x in reversed(designs().items()) if not (x.variant_of or x.bus)]
-    quick = {design_entry(name).module: name for name in whole}.values()
+    first = {design_entry(name).module: name for name in whole}.values()
+    marks = dict.fromkeys(first, pytest.mark.end_to_end) | {"compact": ()}
     return [
-        pytest.param(name, marks=() if name in quick else pytest.mark.slow(seconds=60))
-        for name in whole
+        pytest.param(name, marks=marks.get(name, pytest.mark.slow(seconds=60))) for name in whole
     ]
 
 

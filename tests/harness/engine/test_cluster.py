@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -19,8 +20,10 @@ from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.study.jobs import installation
 from kyberbench.harness.targets import ecp5
 
-pytest.importorskip("distributed", reason="needs the extra `dask`")
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+pytestmark = [
+    pytest.mark.skipif(not find_spec("distributed"), reason="needs the extra `dask`"),
+    pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals"),
+]
 
 LOOPBACK = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0".split()
 RUN = "run --design tiny --level multiplier --target xc7 ecp5 --seeds 3"
@@ -102,7 +105,11 @@ def records(folder):
 
 
 @pytest.mark.parametrize(
-    "ending", ["SIGKILL", pytest.param("SIGTERM", marks=pytest.mark.slow(seconds=60))]
+    "ending",
+    [
+        pytest.param("SIGKILL", marks=pytest.mark.end_to_end),
+        pytest.param("SIGTERM", marks=pytest.mark.slow(seconds=60)),
+    ],
 )
 def test_records_equal_a_local_runs_though_a_worker_is_stopped(
     fake_tools, own_cluster, cli, jobs_run, monkeypatch, ending

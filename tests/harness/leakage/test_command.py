@@ -48,7 +48,10 @@ def record(*, leaks, **changes):
     return LeakageRecord(**fields | changes, outcomes=outcomes)
 
 
-def test_an_unmasked_core_exits_with_1_and_leaves_its_record_table_and_plot(cli, csv_rows):
+@pytest.mark.end_to_end
+def test_an_unmasked_core_exits_with_1_and_leaves_its_record_table_and_plot(
+    with_pictures, cli, csv_rows
+):
     result = cli("leakage serial-bram-4 --scheme ML-KEM-512 --traces 100 --out out", status=1)
     assert "LEAKS serial-bram-4 ml-kem-512" in result.stdout
     rows = csv_rows("out/leakage.csv")

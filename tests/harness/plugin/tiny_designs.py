@@ -161,6 +161,9 @@ class FakePlacement(placement.Place):
         return {}
 
 
+STAND_INS = (LenientGate, LenientNetlistGate, FakeSynthesis, FakePlacement)
+
+
 @dataclass
 class Tally(Job):
     """Adds a line to a file for each run, then runs a tool that holds a lock for a while."""

@@ -5,18 +5,6 @@ from pathlib import Path
 import pytest
 
 from kyberbench.harness.model.records import write_record
-from kyberbench.harness.reports import folder, pictures
-
-
-@pytest.fixture(autouse=True)
-def no_pictures(monkeypatch):
-    """Drawing takes most of a report's time. A test that needs it asks for `with_pictures`."""
-    monkeypatch.setattr(folder, "pictures", lambda study: [])
-
-
-@pytest.fixture
-def with_pictures(no_pictures, monkeypatch):
-    monkeypatch.setattr(folder, "pictures", pictures.pictures)
 
 
 @pytest.fixture(scope="session")

@@ -18,6 +18,7 @@ from kyberbench.harness.verify.kem import check_program
 pytestmark = pytest.mark.skipif(not shutil.which("verilator"), reason="Verilator is not installed")
 
 
+@pytest.mark.end_to_end
 def test_exported_verilog_passes_the_gate_in_the_same_cycles(cli, tmp_path, short_gate):
     design, scheme = find_design("serial-bram-4"), SCHEMES["ml-kem-512"]
     cli(f"export {design.name} --scheme {scheme.name} -o kem.v")

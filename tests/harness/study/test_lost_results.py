@@ -6,12 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from kyberbench.harness.engine import worker
 from kyberbench.harness.engine.cache import Cache
 from kyberbench.harness.model.records import read_records, write_record
-from kyberbench.harness.reports import folder as report_folder
-from kyberbench.harness.study.jobs import Elaborate
-from kyberbench.harness.tools.cache_folder import empty_entry
 
 RUN = "run --design tiny --level multiplier --jobs 1 --target"
 MANIFEST = """
@@ -53,19 +49,7 @@ endmodule
 """
 
 
-@pytest.fixture(autouse=True)
-def quick_jobs(fake_tools, monkeypatch):
-    """Jobs run in this process, and no picture is drawn. Elaboration needs a process of its own."""
-    execute = Cache.execute
-
-    def here(cache, job, folder):
-        if isinstance(job, Elaborate):
-            return execute(cache, job, folder)
-        empty_entry(folder)
-        return {**worker.execute(job, folder), "seconds": 0}
-
-    monkeypatch.setattr(Cache, "execute", here)
-    monkeypatch.setattr(report_folder, "pictures", lambda study: [])
+pytestmark = pytest.mark.usefixtures("fake_tools")
 
 
 def records():

@@ -1,10 +1,13 @@
 import time
 from pathlib import Path
 
+import pytest
+
 from kyberbench.harness.engine.cache import Cache
 from kyberbench.harness.model.records import read_records, write_record
 
 
+@pytest.mark.end_to_end
 def test_real_tools_measure_a_tiny_design(lenient_gate, cli, tmp_path):
     cli("run --design tiny --level multiplier --target xc7 ecp5 --jobs 1")
     ecp5, xc7 = read_records(Path("out"))

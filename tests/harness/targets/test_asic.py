@@ -195,6 +195,7 @@ def test_the_meter_adds_the_weight_of_each_transition(tmp_path):
     assert circuit.meter.read() == (6, 203)
 
 
+@pytest.mark.end_to_end
 def test_a_multiplier_gets_its_figures_and_its_record_names_no_path(
     shared, cli, csv_rows, tmp_path
 ):

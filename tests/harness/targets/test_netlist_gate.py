@@ -48,6 +48,7 @@ DESIGN = Design(name="delayed", summary="", multiplier=Delayed)
 """
 
 
+@pytest.mark.end_to_end
 def test_a_read_that_meets_a_write_is_undefined_in_the_netlist(cli):
     example = Path(__file__).parents[3] / "examples/amaranth/one_mac.py"
     Path("one_mac.py").write_bytes(example.read_bytes())
@@ -95,6 +96,7 @@ def test_a_routed_design_with_two_clocks_has_no_fmax():
         read_placement(report, None, 1)
 
 
+@pytest.mark.end_to_end
 def test_a_kem_may_tie_part_of_a_port_of_its_shared_core(tmp_path):
     job = Elaborate(Core.of(Workload("jpau-s", "ml-kem-768")))
     assert job.run(tmp_path)["has_shared_core"]

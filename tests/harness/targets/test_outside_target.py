@@ -14,7 +14,9 @@ wire_size = 100
 """
 
 
-def test_a_target_from_another_package_gets_its_table(lenient_gate, cli, csv_rows, monkeypatch):
+def test_a_target_from_another_package_gets_its_table(
+    lenient_gate, with_pictures, cli, csv_rows, monkeypatch
+):
     Path("suite.toml").write_text(SUITE)
     cli("run suite.toml")
     rows = csv_rows("out/kem.csv")

@@ -132,7 +132,6 @@ def test_a_run_without_vivado_keeps_an_imported_row_until_the_next_import(
 ):
     run = "run --design tiny --level kem --scheme kyber-512 --target vivado"
     folder, row = Path("out/vivado/tiny+kyber-512"), Path("out/records/tiny+kyber-512+vivado.json")
-    monkeypatch.setattr("kyberbench.harness.reports.folder.pictures", lambda study: [])
     cli(run)
     stand_in.implement(folder)
     cli("import out")

@@ -15,7 +15,13 @@ def first_record(scheme):
     return published_response_file(SCHEMES[scheme]).decode().partition("count = 1")[0]
 
 
-@pytest.mark.parametrize("scheme", ["ml-kem-512", "ml-kem-768", "ml-kem-1024"])
+@pytest.mark.parametrize(
+    "scheme",
+    [
+        "ml-kem-512",
+        *(pytest.param(f"ml-kem-{n}", marks=pytest.mark.end_to_end) for n in (768, 1024)),
+    ],
+)
 def test_every_acvp_case_passes(cli, shared, scheme, monkeypatch):
     monkeypatch.chdir(shared / "vectors/acvp")
     paths = sorted(
@@ -69,6 +75,7 @@ def test_bad_input_exits_with_2(cli, tmp_path, line, message):
     assert message in cli(line, status=2).stderr
 
 
+@pytest.mark.end_to_end
 def test_each_vector_file_runs_at_its_own_level(cli):
     for name in ("ml-kem-512", "ml-kem-1024"):
         Path(f"{name}.rsp").write_text(first_record(name))

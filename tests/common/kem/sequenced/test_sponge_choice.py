@@ -8,6 +8,7 @@ from kyberbench.common.params import SCHEMES
 from kyberbench.harness.designs.registry import find_design
 
 
+@pytest.mark.end_to_end
 @pytest.mark.parametrize(
     ("design", "sponge"),
     [
