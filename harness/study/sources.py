@@ -94,13 +94,16 @@ def watch_sources(place: Path, started: float) -> Iterator[dict[str, Any]]:
     """
     sources: dict[str, Any] = {"place": str(place)}
     opened: set[str] = set()
-    programs: list[str] = []
+    unseen: list[str] = []
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and isinstance(arguments[0], str | os.PathLike):
             opened.add(os.path.abspath(arguments[0]))
         elif event in ("subprocess.Popen", "os.system"):
-            programs.append(event)  # What another program reads can't be seen.
+            unseen.append(event)  # What another program reads can't be seen.
+        elif event in ("os.listdir", "os.scandir"):
+            if "importlib" not in sys._getframe(1).f_globals["__name__"]:
+                unseen.append(event)  # Nor can a file that is added to a folder later.
 
     sys.addaudithook(audit)
     real, environment = os.environ, WatchedEnvironment()
@@ -115,7 +118,7 @@ def watch_sources(place: Path, started: float) -> Iterator[dict[str, Any]]:
     paths = sorted(Path(path) for path in opened | modules if path and is_source(path))
     sources["files"] = {name: file_digest(path) for name, path in _portable_names(paths).items()}
     sources["variables"] = {name: variable_digest(name) for name in sorted(environment.asked)}
-    sources["reusable"] = not programs and all(
+    sources["reusable"] = not unseen and all(
         os.path.getmtime(path) < started for path in paths if os.path.exists(path)
     )
 

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from kyberbench.harness.designs.core import Core
+from kyberbench.harness.designs.registry import forget_design_files, load_design_file
 from kyberbench.harness.engine.cache import Cache
 from kyberbench.harness.model.errors import JobFailure
 from kyberbench.harness.model.points import Workload
@@ -55,3 +56,30 @@ def test_rtl_is_reused_until_anything_that_made_it_changes(
     gate = Gate(workload, Core.of(workload), first.rtl_hash, latest.claims)
     with pytest.raises(JobFailure, match="two builds of the design differ"):
         Cache(tmp_path / "cache", timeout=120).get(gate)
+
+
+def test_a_design_that_lists_a_folder_is_built_again(tiny, elaborate, jobs_run):
+    Path("listing.py").write_text(
+        "from pathlib import Path\n"
+        "from tiny_designs import Design, Tiny\n"
+        "TABLES = list(Path(__file__).parent.glob('*.hex'))\n"
+        "LISTING = Design(name='listing', summary='', multiplier=Tiny)\n"
+    )
+    load_design_file(Path("listing.py"))
+    assert elaborate("listing").files is None and elaborate("tiny").files
+    for design in ("listing", "tiny"):
+        elaborate(design)
+    assert len(jobs_run) == 3
+
+
+def test_a_copy_of_a_users_file_reads_its_own_neighbours(tiny, elaborate):
+    hashes = set()
+    for folder in ("1", "2"):
+        Path(folder).mkdir()
+        Path(folder, "edited.py").write_text(DESIGN)
+        Path(folder, "edited_part.py").write_text("VALID = 0")
+        Path(folder, "data").write_text(folder)
+        forget_design_files()
+        load_design_file(Path(folder, "edited.py"))
+        hashes.add(elaborate("edited", "kyber-512").built.rtl_hash)
+    assert len(hashes) == 2
