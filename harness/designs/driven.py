@@ -27,6 +27,7 @@ from kyberbench.harness.hdl.project import FieldError
 from kyberbench.harness.hdl.reader import HdlModule
 from kyberbench.harness.hdl.sources import Sources
 from kyberbench.harness.model.errors import InputError, not_in_design
+from kyberbench.harness.netlist.rtlil import port_widths
 
 
 class DrivenCore(wiring.Component):
@@ -48,10 +49,7 @@ class DrivenCore(wiring.Component):
         mapped = (name for name in table.ports if name != entropy)
         taken = {"clk", "rst", *mapped, *(p for *_, ports in memories for p in ports.values())}
         free = {name: port for name, port in module.ports.items() if name not in taken}
-        self.inputs, self.outputs = (
-            {name: port.width for name, port in free.items() if port.direction == direction}
-            for direction in ("input", "output")
-        )
+        self.inputs, self.outputs = port_widths(free)
         self.rtl_names: dict[str, str] = {}
         for name in self.inputs | self.outputs:
             plain = "core__" + re.sub(r"\W", "_", name)  # The prefix keeps it from any attribute.

@@ -9,9 +9,10 @@ from kyberbench.common.streams.pipeline import select
 from kyberbench.harness.designs.signals import Signals
 from kyberbench.harness.hdl.memories import attach_memory, external_memories
 from kyberbench.harness.hdl.project import FieldError, one_of
-from kyberbench.harness.hdl.reader import HdlModule, Port
+from kyberbench.harness.hdl.reader import HdlModule
 from kyberbench.harness.hdl.sources import Sources
 from kyberbench.harness.model.errors import InputError, not_in_design, unknown_name
+from kyberbench.harness.netlist.rtlil import Port
 
 Connections = Mapping[str, str | int | dict[str, int]]
 UNUSED = "unused"

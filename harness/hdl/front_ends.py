@@ -11,6 +11,8 @@ from kyberbench.harness.hdl.sources import OWN, Sources
 from kyberbench.harness.model.errors import ToolError, ToolTimeout, not_in_design
 from kyberbench.harness.model.files import write_tool_input
 from kyberbench.harness.netlist.emit import CONVERT_SECONDS
+from kyberbench.harness.netlist.rtlil import Design
+from kyberbench.harness.netlist.rtlil_values import identifier
 from kyberbench.harness.tools.yowasp import run_yosys
 
 Parameters = Mapping[str, int | str]
@@ -113,8 +115,8 @@ def read_with_yosys(reading: Reading) -> tuple[str, str]:
     if rtlil and dotted:
         raise reading.fault(f"{dotted[1]} Yosys's own reader can't follow the name {dotted[2]}")
     if rtlil:
-        (derived,) = re.findall(r"^  cell (\S+) \\core$", reading.read(f"{OWN}.top"), re.MULTILINE)
-        return in_source_order(rtlil), derived
+        (core,) = Design(reading.read(f"{OWN}.top")).cells
+        return in_source_order(rtlil), core.type
 
     line = re.sub("ERROR: *", "", re.findall(r"^.*ERROR:.*", log, re.MULTILINE)[0])
     if missing := re.search(r"Module `\\(\S+)' referenced in module `(\S+)'", line):
@@ -146,7 +148,7 @@ def read_with_slang(reading: Reading) -> tuple[str, str]:
     # Neither simulator has the bitwise multiplexers that slang makes.
     rtlil, log = reading.run(f"read_slang -f {arguments}\nbwmuxmap\ndelete =A:blackbox\n")
     if rtlil:
-        return rtlil, f"\\{reading.top}"
+        return rtlil, identifier(reading.top)
 
     line = re.findall(r"^.*(?:error|ERROR):.*", log, re.MULTILINE)[0]
     if "not a valid top-level module" in line:

@@ -1,40 +1,25 @@
 """Puts the initial values of a memory in the order in which its source gives them."""
 
-import re
 from bisect import bisect
 from collections import defaultdict
 
-_MODULE = re.compile(r"^module .*?^end$", re.MULTILINE | re.DOTALL)
-_INITIAL_VALUE = re.compile(
-    r'^  attribute \\src "[^"\n]*:(\d+)\.(\d+)[^"\n]*"\n  cell \$meminit\S* .*\n(?:    .*\n)*', re.M
-)
+from kyberbench.harness.netlist.rtlil import Cell, Design
+from kyberbench.harness.netlist.rtlil_values import source_place
+
 _STEP = 1 << 22  # More than any priority that Yosys gives.
 
 
 def in_source_order(rtlil: str) -> str:
     """Yosys's own reader lets any assignment override a `$readmemh`, even an earlier one."""
-    return _MODULE.sub(lambda module: _reorder(module[0]), rtlil)
-
-
-def _reorder(module: str) -> str:
-    files, assignments = (defaultdict[str, list[tuple[int, int]]](list) for _ in range(2))
-    for cell in _INITIAL_VALUE.finditer(module):
-        is_file = _parameter(cell, "WORDS") != "1"
-        (files if is_file else assignments)[_parameter(cell, "MEMID")].append(_place(cell))
-
-    def with_priority(cell: re.Match[str]) -> str:
-        memory, old = _parameter(cell, "MEMID"), _parameter(cell, "PRIORITY")
-        if not (files[memory] and assignments[memory]):
-            return cell[0]
-        rank = 2 * bisect(sorted(files[memory]), _place(cell)) - (_parameter(cell, "WORDS") != "1")
-        return cell[0].replace(f"PRIORITY {old}\n", f"PRIORITY {rank * _STEP + int(old)}\n")
-
-    return _INITIAL_VALUE.sub(with_priority, module)
-
-
-def _parameter(cell: re.Match[str], name: str) -> str:
-    return str(re.findall(rf"\\{name} (.*)", cell[0])[0])
-
-
-def _place(cell: re.Match[str]) -> tuple[int, int]:
-    return int(cell[1]), int(cell[2])
+    design = Design(rtlil)
+    memories = defaultdict[tuple[str, str], list[tuple[Cell, tuple[int, int]]]](list)
+    for module in design.modules:
+        for cell in module.cells:
+            if cell.type.startswith("$meminit") and (place := source_place(cell.attributes)):
+                memories[module.name, cell.parameters["MEMID"]].append((cell, place[1:]))
+    for values in memories.values():
+        files = sorted(place for cell, place in values if cell.number("WORDS") != 1)
+        for cell, place in values if 0 < len(files) < len(values) else ():
+            rank = 2 * bisect(files, place) - (cell.number("WORDS") != 1)
+            cell.parameters["PRIORITY"] = str(rank * _STEP + cell.number("PRIORITY"))
+    return design.text

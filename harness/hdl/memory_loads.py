@@ -10,11 +10,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from kyberbench.harness.hdl.front_ends import LOG, Reading
+from kyberbench.harness.hdl.front_ends import Reading
 from kyberbench.harness.hdl.memory_files import plain_memory_file
 from kyberbench.harness.hdl.project import MAX_NAME_LENGTH, FieldError
 from kyberbench.harness.hdl.sources import COMMENT_OR_STRING, OWN
 from kyberbench.harness.model.errors import InputError
+from kyberbench.harness.netlist.memory import value_of
+from kyberbench.harness.netlist.rtlil import Design
+from kyberbench.harness.netlist.rtlil_values import fixed_digits, string, vector
 
 _CALL = re.compile(rf"{COMMENT_OR_STRING.pattern}|\$readmem(?P<letter>[hb])\b\s*", re.DOTALL)
 # slang gives a print statement's cell no bits for a string, unless that is cast to a vector.
@@ -30,9 +33,9 @@ typedef bit [8*{MAX_NAME_LENGTH}-1:0] {OWN}_name;
     f'"{OWN}_load {radix} %0d %s", $bits(kb_words[$low(kb_words)]), `{OWN}_bits(kb_file))\n'
     for letter, radix in (("h", 16), ("b", 2))
 )
-_CELL = re.compile(rf'FORMAT "{OWN}_load (\d+) .*\n(?:    .*\n)*?    connect .ARGS (.*)')
-_NAME_AND_WIDTH = re.compile(r"\d+'([01]+)([01]{32})")
-_SHOW_CELLS = "proc\nopt_clean\ndump t:$print\n"
+_FORMAT = re.compile(rf"{OWN}_load (\d+) ")
+_PRINTS = f"{OWN}.prints"
+_SHOW_CELLS = f"proc\nopt_clean\ndump -m -readable -o {_PRINTS} t:$print\n"
 
 
 class Load(NamedTuple):
@@ -84,12 +87,15 @@ def _loads(reading: Reading, read: Callable[[Reading], object]) -> list[Load]:
     finally:
         for name, content in originals.items():
             (reading.folder / name).write_bytes(content)
-    return list(dict.fromkeys(_logged(reading.read(LOG))))
+    return list(dict.fromkeys(_printed(Design(reading.read(_PRINTS)))))
 
 
-def _logged(log: str) -> Iterator[Load]:
-    for radix, arguments in _CELL.findall(log):
-        if not (bits := _NAME_AND_WIDTH.fullmatch(arguments)):
-            raise FieldError("sources", "give each $readmemh and $readmemb a constant file name")
-        name = int(bits[1], 2).to_bytes(-(-len(bits[1]) // 8)).strip(b"\0")
-        yield Load(name.decode(errors="replace"), int(radix), int(bits[2], 2))
+def _printed(prints: Design) -> Iterator[Load]:
+    """The arguments of each load's statement are the file's name, and a width of 32 bits."""
+    for cell in prints.cells:
+        if radix := _FORMAT.match(string(cell.parameters["FORMAT"])):
+            bits = fixed_digits(cell.ports["ARGS"]) or ""
+            if not bits[32:] or set(bits) - {"0", "1"}:
+                advice = "give each $readmemh and $readmemb a constant file name"
+                raise FieldError("sources", advice)
+            yield Load(string(vector(bits[32:])), int(radix[1]), value_of(bits[:32]))

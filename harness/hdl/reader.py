@@ -7,7 +7,6 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 from kyberbench.harness.hdl import primitives
 from kyberbench.harness.hdl.front_ends import (
@@ -21,27 +20,19 @@ from kyberbench.harness.hdl.memory_loads import check_memory_loads
 from kyberbench.harness.hdl.project import FieldError
 from kyberbench.harness.hdl.source_lines import with_own_sources
 from kyberbench.harness.hdl.sources import OWN, Sources
-from kyberbench.harness.hdl.vhdl import REQUEST, Vhdl
+from kyberbench.harness.hdl.vhdl import Vhdl
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.netlist.emit import HDL_PREFIX, embed
+from kyberbench.harness.netlist.rtlil import Design, Port, edit_identifiers
+from kyberbench.harness.netlist.rtlil_values import identifier
 from kyberbench.harness.tools.cache_folder import cached_folder
 from kyberbench.harness.tools.process import program_version
 from kyberbench.harness.tools.yowasp import tool_versions
 
-MODULE_NAME = re.compile(r"^(module|  cell) (\S+)", re.MULTILINE)
-PORT = re.compile(
-    r"^  wire (?:width (\d+) )?(?:\S+ )*?(input|output|inout) \d+ (?:\S+ )*?\\(\S+)$", re.MULTILINE
-)
-SOURCE_PLACE = re.compile(r"\$[^\s$]+:\d+(?:\.\d+-\d+\.\d+)?(?=\$)")
-REQUEST_CELL = re.compile(rf"^  cell \\{REQUEST}_(\w+) \S+\n((?:    parameter .*\n)*)", re.M)
+SOURCE_PLACE = re.compile(r"\$[^\s$]+:\d+(?:\.\d+-\d+\.\d+)?(?=\$)")  # within a name
 MAX_LANGUAGE_CHANGES = 8  # on the way down from the top
 
 _log = logging.getLogger(__name__)
-
-
-class Port(NamedTuple):
-    direction: str
-    width: int
 
 
 @dataclass(frozen=True)
@@ -66,9 +57,7 @@ def read_hdl(sources: Sources, top: str, parameters: Parameters) -> HdlModule:
 
     entry = cached_folder("hdl", (top, dict(parameters), _inputs(sources)), elaborate)
     rtlil = (entry / "design.il").read_bytes().decode()
-    body = f"\n{rtlil}".partition(f"\nmodule \\{name}\n")[2].partition("\nend\n")[0]
-    ports = {port: Port(way, int(width or 1)) for width, way, port in PORT.findall(body)}
-    return HdlModule(embed(name, rtlil), ports)
+    return HdlModule(embed(name, rtlil), Design(rtlil).module(name).ports)
 
 
 def _inputs(sources: Sources) -> list[object]:
@@ -119,13 +108,9 @@ def _read_mixed(reading: Reading, vhdl: Vhdl, cells: list[str]) -> tuple[str, st
         rtlil, derived = _read(
             replace(reading, files=[*reading.files, file], black_boxes=black_boxes)
         )
-        requests = dict.fromkeys(REQUEST_CELL.findall(rtlil))
-        if not requests:
+        if not vhdl.add_variants(Design(rtlil)):
             return rtlil, derived
-        for name, lines in requests:
-            values = dict(re.findall(r"parameter (?:signed )?\\(\w+) (.*)", lines))
-            vhdl.add_variant(vhdl.entities[name.lower()], values)
-    raise FieldError("sources", "Verilog and VHDL instantiate each other too many levels deep")
+    raise FieldError("sources", "Verilog and VHDL instantiate each other too deeply")
 
 
 def _read(reading: Reading) -> tuple[str, str]:
@@ -154,14 +139,10 @@ def _read_with_either(reading: Reading) -> tuple[str, str]:
 
 def _tidy(rtlil: str, top: str, top_name: str) -> str:
     """Gives modules names that clash with none of ours, and drops line numbers from names."""
-    names = {top: top_name}
-    for module in re.findall(r"^module (\S+)$", rtlil, re.MULTILINE):
-        if module != top:
-            name = f"{top_name}." + module.split("\\")[1]  # As in $paramod\name\WIDTH=...
-            names[module] = f"{name}${len(names)}" if name in names.values() else name
-
-    def rename(match: re.Match[str]) -> str:
-        return f"{match[1]} \\{names[match[2]]}" if match[2] in names else match[0]
-
-    without_banner = rtlil.partition("\n")[2]
-    return SOURCE_PLACE.sub("", MODULE_NAME.sub(rename, without_banner))
+    design, names = Design(rtlil), {top: identifier(top_name)}
+    for module in (each.name for each in design.modules if each.name != top):
+        name = f"{names[top]}." + module.split("\\")[1]  # As in $paramod\name\WIDTH=...
+        names[module] = f"{name}${len(names)}" if name in names.values() else name
+    design.rename_modules(names)
+    design.banner = ""
+    return edit_identifiers(design.text, lambda name: SOURCE_PLACE.sub("", name))

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from kyberbench.harness.hdl.sources import OWN, Sources
-from kyberbench.harness.netlist.emit import SOURCE_ATTRIBUTE
+from kyberbench.harness.netlist.rtlil import edit_sources
 
 # GHDL puts such a comment before the Verilog that it writes for each statement.
 _VHDL_PLACE = re.compile(rf"/\* ({OWN}_source\d+\.vhd):(\d+)")
@@ -22,13 +22,11 @@ def with_own_sources(rtlil: str, sources: Sources, folder: Path) -> str:
             (n, found[1], found[2]) for n, line in lines for found in _VHDL_PLACE.finditer(line)
         ]
 
-    def rewrite(attribute: re.Match[str]) -> str:
-        file, line = (re.findall(r"([^|:]+):(\d+)", attribute[1]) or [("", "0")])[0]
+    def rewrite(source: str) -> str:
+        file, line = (re.findall(r"([^|:]+):(\d+)", source) or [("", "0")])[0]
         if file == f"{OWN}_vhdl.v" and (count := bisect(vhdl_places(file), (int(line) + 1,))):
             _, file, line = vhdl_places(file)[count - 1]
         name = re.sub(r"[^\w./-]", "_", sources.own_names(file), flags=re.ASCII)
-        if line == "0" or name.startswith(OWN):
-            return ""
-        return attribute[0].replace(attribute[1], f"{name}:{line}")
+        return "" if line == "0" or name.startswith(OWN) else f"{name}:{line}"
 
-    return SOURCE_ATTRIBUTE.sub(rewrite, rtlil)
+    return edit_sources(rtlil, rewrite)

@@ -12,11 +12,12 @@ import jinja2
 
 from kyberbench.harness.drivers.pins import matching_ports
 from kyberbench.harness.hdl.project import FieldError, HdlProject
-from kyberbench.harness.hdl.reader import Port, read_hdl
+from kyberbench.harness.hdl.reader import read_hdl
 from kyberbench.harness.hdl.sources import Sources
 from kyberbench.harness.hdl.survey import Survey, survey
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.files import write_text
+from kyberbench.harness.netlist.rtlil import Port, port_widths
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("kyberbench.harness.hdl"),
@@ -101,7 +102,7 @@ def _connections(ports: Mapping[str, Port], found: Survey) -> dict[str, str]:
             connections[name] = "clk"
         elif re.search(r"(?i)(^|[_.])[nah]*(rst|reset)", name):
             connections[name] = "!rst" if _is_active_low(name, code) else "rst"
-    inputs, outputs = _by_direction(ports)
+    inputs, outputs = port_widths(ports)
     for name in matching_ports(inputs, "hready|hreadyin"):
         connections |= dict.fromkeys([name], *matching_ports(outputs, "hreadyout|hready")[:1])
     return {name: signal for name, signal in connections.items() if signal}
@@ -119,16 +120,8 @@ def _is_active_low(name: str, code: str) -> bool:
     return len(low) > len(high) if len(low) != len(high) else bool(by_name)
 
 
-def _by_direction(ports: Mapping[str, Port]) -> tuple[dict[str, int], dict[str, int]]:
-    inputs, outputs = (
-        {name: port.width for name, port in ports.items() if port.direction == direction}
-        for direction in ("input", "output")
-    )
-    return inputs, outputs
-
-
 def _guess_bus(ports: Mapping[str, Port], level: str) -> Bus:
-    inputs, outputs = _by_direction(ports)
+    inputs, outputs = port_widths(ports)
     for title, host, telling in (
         ("AXI4-Lite", "Axi4Lite", "awvalid"),
         ("AHB-Lite", "AhbLite", "htrans"),

@@ -27,6 +27,8 @@ from kyberbench.harness.hdl.vhdl_latches import (
 from kyberbench.harness.model.errors import MachineFault, ToolError, ToolTimeout, not_in_design
 from kyberbench.harness.model.files import write_tool_input
 from kyberbench.harness.netlist.emit import CONVERT_SECONDS
+from kyberbench.harness.netlist.rtlil import Design
+from kyberbench.harness.netlist.rtlil_values import digits, identifier
 from kyberbench.harness.tools.process import run_tool
 
 # An instance of this module asks for an entity with the generics that Verilog has given it.
@@ -96,9 +98,20 @@ class Vhdl:
         verilog = self._synthesise(entity, values)
         return _MODULE.findall(verilog)[-1].lstrip("\\"), verilog
 
-    def add_variant(self, entity: Entity, parameters: Mapping[str, str]) -> None:
-        """`parameters` are the constants of a `REQUEST`, by number, as RTLIL has them."""
-        bits = {name: _bits(parameters[f"P{n}"]) for n, name in enumerate(entity.generics)}
+    def add_variants(self, design: Design) -> bool:
+        """Synthesises what each `REQUEST` in the design asks for. Says whether there were any."""
+        entities = {identifier(f"{REQUEST}_{each.name}"): each for each in self.entities.values()}
+        requests = dict.fromkeys(
+            (cell.type, *sorted(cell.parameters.items()))
+            for cell in design.cells
+            if cell.type in entities
+        )
+        for request, *parameters in requests:
+            self._add_variant(entities[request], dict(parameters))
+        return bool(requests)
+
+    def _add_variant(self, entity: Entity, constants: Mapping[str, str]) -> None:
+        bits = {g: digits(constants[f"P{n}"])[::-1] or "0" for n, g in enumerate(entity.generics)}
         given = {name: each for name, each in bits.items() if int(each, 2) != 0x8BADF00D}
         values = {name: _decode(entity.generics[name], each) for name, each in given.items()}
         variants = self._variants.setdefault(entity.name, [])
@@ -113,7 +126,7 @@ class Vhdl:
     def for_verilog(self, entity: Entity) -> str:
         """A Verilog module in the entity's place, which picks a variant by its parameters.
 
-        For any other parameters it holds a `REQUEST`, from which `add_variant` makes one more.
+        For any other parameters it holds a `REQUEST`, from which `add_variants` makes one more.
         """
         branches, widths = [], dict.fromkeys(entity.ports, "0")
         variants = self._variants.get(entity.name, [])
@@ -222,13 +235,6 @@ def _typed(kind: str, value: int | str) -> str:
     if isinstance(value, int) and kind == "boolean":
         return str(bool(value)).lower()
     return f"'{value}'" if kind in ("std_logic", "std_ulogic", "bit") else str(value)
-
-
-def _bits(constant: str) -> str:
-    if constant.startswith('"'):
-        return "".join(f"{byte:08b}" for byte in constant[1:-1].encode()) or "0"
-    width, _, digits = constant.partition("'")
-    return digits.lstrip("s") if digits else f"{int(width) % 2**32:032b}"
 
 
 def _decode(kind: str, bits: str) -> str:

@@ -17,7 +17,7 @@ from kyberbench.harness.hdl.primitives import with_models
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.files import write_tool_input
 from kyberbench.harness.netlist.emit import rtl_hash
-from kyberbench.harness.netlist.rtlil import own_name
+from kyberbench.harness.netlist.rtlil_values import own_name
 from kyberbench.harness.tools.cache_folder import cached_folder
 from kyberbench.harness.tools.process import Deadline
 from kyberbench.harness.tools.yowasp import YOSYS, run_yosys, tool_versions

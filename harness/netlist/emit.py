@@ -15,6 +15,8 @@ from amaranth.lib import wiring
 
 from kyberbench.common.amaranth_internals import INPUT, OUTPUT
 from kyberbench.harness.model.files import write_tool_input
+from kyberbench.harness.netlist.rtlil import Design, edit_sources
+from kyberbench.harness.netlist.rtlil_values import plain_name
 from kyberbench.harness.tools.yowasp import run_yosys
 
 CONVERT_SECONDS = 600
@@ -26,8 +28,6 @@ delete t:$check
 memory_collect
 write_verilog -norename design.v
 """
-SOURCE_ATTRIBUTE = re.compile(r'^ *attribute \\src "(.*)"\n', re.MULTILINE)
-_SOURCE_FOLDER = re.compile(r'(?<=attribute \\src ").*[/\\]')
 # Gives a zero to each register and memory bit that has no initial value. That zeroes X values too,
 # so those that only stand for "don't care" at a multiplexer are dropped first.
 START_AT_ZERO = (
@@ -81,10 +81,11 @@ def emit(
         chosen[port] = (Value.cast(value), OUTPUT)
     with _rare_collections():
         text = str(rtlil_backend.convert(component, name=name, ports=chosen, emit_src=with_sources))
-    text = _SOURCE_FOLDER.sub("", text) if with_sources else text
+    if with_sources:
+        text = edit_sources(text, lambda place: re.split(r"[/\\]", place)[-1])
     for token, (module, rtlil) in _embedded.items():
         if token in text:
-            embedded = rtlil if with_sources else SOURCE_ATTRIBUTE.sub("", rtlil)
+            embedded = rtlil if with_sources else edit_sources(rtlil, lambda _: "")
             text = f"{text.replace(token, module)}\n{embedded}"
     return text
 
@@ -99,7 +100,7 @@ def emit_signals(
 
 def has_hdl(rtlil: str) -> bool:
     """Whether some of it was read from Verilog or VHDL."""
-    return f"\nmodule \\{HDL_PREFIX}" in rtlil
+    return any(plain_name(each.name).startswith(HDL_PREFIX) for each in Design(rtlil).modules)
 
 
 def rtl_hash(text: str) -> str:

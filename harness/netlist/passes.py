@@ -2,11 +2,21 @@
 
 import re
 
-MODULE = re.compile(r"^module \\(\S+)\n.*?^end$", re.MULTILINE | re.DOTALL)
-UNCHECKED_MEMORY = re.compile(
-    r"^  attribute \\no_rw_check 1\n(?:  attribute .*\n)*  memory .* \\(\S+)$", re.MULTILINE
-)
-READ_PORT = re.compile(r"^  cell \$memrd_v2 .*?^  end$", re.MULTILINE | re.DOTALL)
+from kyberbench.harness.netlist.rtlil import Design
+from kyberbench.harness.netlist.rtlil_values import digits, plain_name, quoted, string, vector
+
+MODULE_TAG = "module:"
+
+
+def tag_modules(rtlil: str) -> str:
+    """Names each cell's module in its `src` attribute, which most of Yosys's passes carry on."""
+    design = Design(rtlil)
+    for module in design.modules:
+        tag = quoted(MODULE_TAG + re.sub(r'["\\|]', "_", plain_name(module.name)))
+        for item in module.items:
+            if item.kind in ("process", "memory") or (item.kind == "cell" and item.type[0] == "$"):
+                item.attributes["src"] = tag
+    return design.text
 
 
 def honour_no_rw_check(rtlil: str) -> str:
@@ -15,19 +25,13 @@ def honour_no_rw_check(rtlil: str) -> str:
     Yosys heeds the attribute only while it builds a clocked read port, as it does for Verilog.
     Amaranth's ports come ready built, and would get logic that returns the old word.
     """
-
-    def relax_module(module: re.Match[str]) -> str:
-        unchecked = [f'\\MEMID "\\\\{name}"' for name in UNCHECKED_MEMORY.findall(module[0])]
-
-        def relax_port(port: re.Match[str]) -> str:
-            text = port[0]
-            transparent = re.search(r"TRANSPARENCY_MASK \d+'([01]+)", text)
-            clocked = re.search(r"CLK_ENABLE (1'1|1)$", text, re.MULTILINE)
-            if not (transparent and clocked and any(memory in text for memory in unchecked)):
-                return text
-            mask = transparent[1].translate(str.maketrans("01", "10"))
-            return re.sub(r"(COLLISION_X_MASK [1-9]\d*')[01]+", rf"\g<1>{mask}", text)
-
-        return READ_PORT.sub(relax_port, module[0])
-
-    return MODULE.sub(relax_module, rtlil)
+    design = Design(rtlil)
+    for module in (module for module in design.modules if "no_rw_check" in module.text):
+        memories = (item for item in module.items if item.kind == "memory")
+        unchecked = {each.name for each in memories if each.attributes.get("no_rw_check") == "1"}
+        for port in (cell for cell in module.cells if cell.type == "$memrd_v2"):
+            if string(port.parameters["MEMID"]) in unchecked and port.number("CLK_ENABLE"):
+                if transparent := digits(port.parameters["TRANSPARENCY_MASK"]):
+                    opaque = transparent.translate(str.maketrans("01", "10"))
+                    port.parameters["COLLISION_X_MASK"] = vector(opaque)
+    return design.text

@@ -1,40 +1,103 @@
-"""One flattened module of RTLIL without processes, as Yosys writes it, to read and to edit."""
+"""Reads and writes RTLIL, laid out as Amaranth and Yosys's `-readable` do: a statement a line.
+
+Each part is parsed when it is first asked for, and one that was not edited is written as it was
+read. Constants and signals stay text, which rtlil_values.py reads and writes.
+"""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from itertools import groupby
-from pathlib import PureWindowsPath
+from collections.abc import Callable, Mapping
+from copy import copy
+from functools import cache, cached_property
+from typing import NamedTuple, Self
 
-# A bit is a constant, such as "0" or "x", or a wire's name and an index.
-Bit = str | tuple[str, int]
-MULTIPLEXERS = ("$mux", "$pmux")
+from kyberbench.harness.netlist.rtlil_values import STRING, identifier, number, quoted, string
 
-_ITEM = re.compile(r"^((?:  attribute .*\n)*)  (wire|cell|connect) (.*)\n((?:    .*\n)*)", re.M)
-_ATTRIBUTE = re.compile(r"  attribute \\(\S+) (.*)")
-_SETTING = re.compile(r"    (parameter|connect) ((?:\w+ )*)\\(\S+) (.*)")
-_CHUNK = re.compile(r"(\d+)'s?(\S*)|([\\$]\S+)(?: \[(\d+)(?::(\d+))?\])?|(-?\d+)")
-_FIRST_SIGNAL = re.compile(r"(\{.*?\}|\S+(?: \[[\d:]+\])?) (.*)")
-# The harness's own modules, in which a design's top sits.
-_WRAPPERS = re.compile(r"^(?:design\.)?(?:core\.)?")
+# An identifier may hold any character above the space, so only a space ends one.
+_PREAMBLE = re.compile(r"((?:#.*\n)*)((?:autoidx .*\n)?)")
+_MODULE = re.compile(r"^module (.*)\n", re.MULTILINE)
+_ITEM = re.compile(
+    r"((?:  (?:attribute |#).*\n)*)( *(\w*) *)(?:(.*) )?(.*)\n((?:    .*\n)*)((?:  end\n)?\n*)"
+)
+_SETTINGS = {
+    keyword: re.compile(rf"^( +{keyword} (?:\w+ )*(?:\\(?![$\\]))?([^ ]+) )(.*)\n", re.MULTILINE)
+    for keyword in ("attribute", "parameter", "connect")
+}
+_PORT = re.compile(r"\n  wire (.*)\b(input|output|inout) \d+ (?:.* )?\\(.*)")
+_WIDTH = re.compile(r"width (\d+)")
+_TWO_SIGNALS = re.compile(r"(\{.*? \}|[^ ]+(?: \[[\d:]+\])?) (.*)")
+_SOURCE = re.compile(rf"(\n *attribute \\src )({STRING})")
+_NAMING = re.compile(rf"(parameter \\MEMID )({STRING})|([\\$][^ \n]+)|{STRING}|#.*")
 
 
-@dataclass
-class Wire:
+class Port(NamedTuple):
+    direction: str
     width: int
-    declaration: str
-    attributes: dict[str, str]
 
 
-@dataclass
-class Cell:
-    """Parameters, ports and attributes keep their values as text."""
+class Item:
+    """A statement of a module, with the attributes before it and the lines within it.
 
-    type: str
-    name: str
-    parameters: dict[str, str]
-    ports: dict[str, str]
-    attributes: dict[str, str] = field(default_factory=dict)
+    `kind` is its keyword, such as "memory". `type` is all between that and its `name`.
+    """
+
+    def __init__(self, *parts: str) -> None:
+        self._head, self._opening, self.kind, self.type, self.name, self._body, self._end = parts
+
+    @cached_property
+    def attributes(self) -> dict[str, str]:
+        return _read(self._head, "attribute")
+
+    @property
+    def is_logic(self) -> bool:
+        """A process with no `switch` is wiring: Amaranth writes one to drive parts of a signal."""
+        return self.kind in ("cell", "memory") or "\n    switch " in f"\n{self._body}"
+
+    @property
+    def text(self) -> str:
+        head = self._written(self._head, "attributes", "  attribute")
+        line = f"{self.type} {self.name}" if self.type else self.name
+        return f"{head}{self._opening}{line}\n{self._within()}{self._end}"
+
+    def _within(self) -> str:
+        return self._body
+
+    def _written(self, lines: str, field: str, opening: str) -> str:
+        """These lines of settings, or new ones if their dictionary has been edited."""
+        if (values := vars(self).get(field)) is None:
+            return lines
+        old = _SETTINGS[opening.strip()].findall(lines)
+        if [(name, value) for _, name, value in old] == list(values.items()):
+            return lines
+        starts = {name: start for start, name, _ in old}  # They say if a parameter is signed.
+        return "".join(
+            f"{starts.get(name) or f'{opening} {identifier(name)} '}{value}\n"
+            for name, value in values.items()
+        )
+
+
+class Wire(Item):
+    @cached_property
+    def width(self) -> int:
+        return _width(self.type)
+
+
+class Connection(Item):
+    @property
+    def signals(self) -> list[str]:
+        """The one that is driven, and its value."""
+        return list(_TWO_SIGNALS.findall(f"{self.type} {self.name}")[0])
+
+
+class Cell(Item):
+    """The names of its parameters and ports, like those of attributes, have no backslash."""
+
+    @cached_property
+    def parameters(self) -> dict[str, str]:
+        return _read(self._body, "parameter")
+
+    @cached_property
+    def ports(self) -> dict[str, str]:
+        return _read(self._body, "connect")
 
     @property
     def result(self) -> str:
@@ -42,124 +105,134 @@ class Cell:
         return self.ports.get("Y") or self.ports.get("Q") or self.name
 
     def number(self, parameter: str) -> int:
-        width, is_vector, digits = self.parameters[parameter].partition("'")
-        return int("0" + digits.lstrip("s"), 2) if is_vector else int(width)
+        return number(self.parameters[parameter])
+
+    def with_own_ports(self) -> Self:
+        """A copy, which later edits of this cell's ports don't reach."""
+        twin = copy(self)
+        twin.ports = dict(self.ports)
+        return twin
+
+    def _within(self) -> str:
+        split = f"\n{self._body}    connect ".index("\n    connect ")
+        parameters = self._written(self._body[:split], "parameters", "    parameter")
+        return parameters + self._written(self._body[split:], "ports", "    connect")
 
 
-class FlatModule:
+_KINDS = {"wire": Wire, "cell": Cell, "connect": Connection}
+
+
+class Module:
+    def __init__(self, head: str, name: str, body: str) -> None:
+        self._head, self.name, self._body = head, name, body
+
+    @cached_property
+    def items(self) -> list[Item]:
+        return [_KINDS.get(parts[2], Item)(*parts) for parts in _ITEM.findall(self._body)]
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [item for item in self.items if isinstance(item, Cell)]
+
+    @property
+    def cell_types(self) -> list[str]:
+        """Of each cell. Like `ports`, this parses no item."""
+        return re.findall(r"\n  cell ([^ ]+)", self.text)
+
+    @property
+    def ports(self) -> dict[str, Port]:
+        found = _PORT.findall(self.text)
+        return {name: Port(direction, _width(options)) for options, direction, name in found}
+
+    @property
+    def text(self) -> str:
+        body = "".join(item.text for item in self.items) if "items" in vars(self) else self._body
+        return f"{self._head}module {self.name}\n{body}end\n"
+
+
+class Design:
+    """Yosys starts a file with a `banner` that names it, and its counter of names, `autoidx`."""
+
     def __init__(self, rtlil: str) -> None:
-        self.wires: dict[str, Wire] = {}
-        self.cells: list[Cell] = []
-        self.connections: list[list[str]] = []
-        self.untimed: Cell | None = None  # A flip-flop that data sets or resets asynchronously.
-        for head, kind, line, body in _ITEM.findall(rtlil):
-            attributes = dict(_ATTRIBUTE.findall(head))
-            if kind == "wire":
-                width = re.match(r"width (\d+)", line)
-                self.wires[line.split()[-1]] = Wire(int(width[1]) if width else 1, line, attributes)
-            elif kind == "cell":
-                settings = _SETTING.findall(body)
-                parameters = {name: value for key, _, name, value in settings if key != "connect"}
-                ports = {name: value for key, _, name, value in settings if key == "connect"}
-                cell_type, name = line.split()
-                self.cells.append(Cell(cell_type, name, parameters, ports, attributes))
-            else:
-                self.connections += map(list, _FIRST_SIGNAL.findall(line))
+        _, self.banner, self.autoidx, rest = _PREAMBLE.split(rtlil, maxsplit=1)
+        *modules, self._rest = rest.split("\nend\n")
+        self.modules = [Module(*_MODULE.split(f"{each}\n", maxsplit=1)) for each in modules]
 
-    def bits(self, signal: str) -> list[Bit]:
-        """The lowest first."""
-        bits: list[Bit] = []
-        for width, digits, name, high, low, integer in reversed(_CHUNK.findall(signal)):
-            if name and high:
-                bits += ((name, index) for index in range(int(low or high), int(high) + 1))
-            elif name:
-                bits += wire_bits(name, self.wires[name].width)
-            elif integer:
-                bits += reversed(f"{int(integer) % 2**32:032b}")
-            elif int(width):
-                bits += reversed(digits.rjust(int(width), "x" if digits[0] in "xz" else "0"))
-        return bits
+    def module(self, name: str) -> Module:
+        return {module.name: module for module in self.modules}[identifier(name)]
 
-    def initial_values(self, outputs: Sequence[Bit]) -> list[Bit]:
-        """Of bits that registers drive. One that has none gets "x"."""
-        initial = {
-            name: self.bits(self.wires[name].attributes.get("init", ""))
-            for name in {bit[0] for bit in outputs}
-        }
-        return [(initial[bit[0]][int(bit[1]) :] or ["x"])[0] for bit in outputs]
+    @property
+    def cells(self) -> list[Cell]:
+        return [cell for module in self.modules for cell in module.cells]
 
-    def add_wire(self, width: int, **attributes: str) -> list[Bit]:
-        name = f"$added${len(self.wires)}"
-        self.wires[name] = Wire(width, f"width {width} {name}", attributes)
-        return wire_bits(name, width)
+    @property
+    def cell_types(self) -> list[str]:
+        return [each for module in self.modules for each in module.cell_types]
 
-    def add_cell(self, kind: str, parameters: dict[str, object], **ports: Sequence[Bit]) -> None:
-        settings = {name: str(value) for name, value in parameters.items()}
-        signals = {name: signal_text(bits) for name, bits in ports.items()}
-        self.cells.append(Cell(kind, f"$added$cell{len(self.cells)}", settings, signals))
+    @property
+    def text(self) -> str:
+        modules = (module.text for module in self.modules)
+        return "".join([self.banner, self.autoidx, *modules, self._rest])
 
-    def binary(self, kind: str, a: Sequence[Bit], b: Sequence[Bit], width: int = 0) -> list[Bit]:
-        """Adds an unsigned operator, whose result is as wide as `a` by default."""
-        y = self.add_wire(width or len(a))
-        widths = {"A_WIDTH": len(a), "B_WIDTH": len(b), "Y_WIDTH": len(y)}
-        self.add_cell(kind, {"A_SIGNED": 0, "B_SIGNED": 0, **widths}, A=a, B=b, Y=y)
-        return y
-
-    def mux(self, select: Sequence[Bit], high: Sequence[Bit], low: Sequence[Bit]) -> list[Bit]:
-        y = self.add_wire(len(low))
-        self.add_cell("$mux", {"WIDTH": len(y)}, S=select, B=high, A=low, Y=y)
-        return y
-
-    def connect(self, driven: Sequence[Bit], value: Sequence[Bit]) -> None:
-        self.connections.append([signal_text(driven), signal_text(value)])
-
-    def text(self, name: str) -> str:
-        lines = [f"module \\{name}"]
-        for wire in self.wires.values():
-            lines += [*_attribute_lines(wire.attributes), f"  wire {wire.declaration}"]
+    def rename_modules(self, names: dict[str, str]) -> None:
+        """Their instances follow."""
+        for module in self.modules:
+            module.name = names.get(module.name, module.name)
         for cell in self.cells:
-            lines += [*_attribute_lines(cell.attributes), f"  cell {cell.type} {cell.name}"]
-            lines += (f"    parameter \\{key} {value}" for key, value in cell.parameters.items())
-            lines += (f"    connect \\{port} {signal}" for port, signal in cell.ports.items())
-            lines.append("  end")
-        lines += (f"  connect {driven} {value}" for driven, value in self.connections)
-        return "\n".join([*lines, "end\n"])
+            cell.type = names.get(cell.type, cell.type)
 
 
-def _attribute_lines(attributes: dict[str, str]) -> Iterable[str]:
-    return (f"  attribute \\{name} {value}" for name, value in attributes.items())
+def port_widths(ports: Mapping[str, Port]) -> tuple[dict[str, int], dict[str, int]]:
+    """Of the inputs and of the outputs that have any bits."""
+    inputs, outputs = (
+        {name: width for name, (way, width) in ports.items() if way == direction and width}
+        for direction in ("input", "output")
+    )
+    return inputs, outputs
 
 
-def wire_bits(name: str, width: int, first: int = 0) -> list[Bit]:
-    return [(name, index) for index in range(first, first + width)]
+def new_wire(name: str, options: str) -> Wire:
+    return Wire("", "  wire ", "wire", options, name, "", "")
 
 
-def constant(value: int, width: int) -> list[Bit]:
-    return list(reversed(f"{value:0{width}b}"))
+def new_cell(cell_type: str, name: str) -> Cell:
+    return Cell("", "  cell ", "cell", cell_type, name, "", "  end\n")
 
 
-def signal_text(bits: Sequence[Bit]) -> str:
-    def run_of(item: tuple[int, Bit]) -> tuple[str, int] | None:
-        position, bit = item
-        return None if isinstance(bit, str) else (bit[0], bit[1] - position)
-
-    chunks = []
-    for run, items in groupby(enumerate(bits), run_of):
-        own = [bit for _, bit in items]
-        if run:
-            chunks.append(f"{run[0]} [{own[-1][1]}:{own[0][1]}]")
-        else:
-            chunks.append(f"{len(own)}'{''.join(map(str, reversed(own)))}")
-    return f"{{ {' '.join(reversed(chunks))} }}"
+def new_connection(driven: str, value: str) -> Connection:
+    return Connection("", "  connect ", "connect", driven, value, "", "")
 
 
-def own_name(signal: str) -> str | None:
-    """The name that the design gave to the first named wire of a signal."""
-    found = re.search(r"(?<!\S)\\(\S+)", signal)
-    return _WRAPPERS.sub("", found[1]) if found else None
+def edit_sources(rtlil: str, edit: Callable[[str], str]) -> str:
+    """Edits every `src` attribute, in processes too. One that becomes empty is dropped."""
+
+    @cache
+    def edited(start: str, source: str) -> str:
+        new = _edited(source, edit)
+        return start + new if string(new) else ""
+
+    return _SOURCE.sub(lambda found: edited(found[1], found[2]), f"\n{rtlil}")[1:]
 
 
-def source_line(attributes: dict[str, str]) -> str:
-    """Such as " (core.v:12)", or nothing. It has no folder, since a record may keep it."""
-    found = re.match(r'"([^|]+?):(\d+)(?:[.|"])', attributes.get("src", ""))
-    return f" ({PureWindowsPath(found[1]).name}:{found[2]})" if found else ""
+def edit_identifiers(rtlil: str, edit: Callable[[str], str]) -> str:
+    """Edits each wherever it stands, which for a memory's is also a string of its ports."""
+
+    def edited(found: re.Match[str]) -> str:
+        if found[1]:
+            return found[1] + _edited(found[2], edit)
+        return edit(found[3]) if found[3] else found[0]
+
+    return _NAMING.sub(edited, rtlil)
+
+
+def _edited(constant: str, edit: Callable[[str], str]) -> str:
+    """A string that stays the same keeps its escapes."""
+    return constant if (new := edit(string(constant))) == string(constant) else quoted(new)
+
+
+def _read(lines: str, keyword: str) -> dict[str, str]:
+    return {name: value for _, name, value in _SETTINGS[keyword].findall(lines)}
+
+
+def _width(options: str) -> int:
+    return int(found[1]) if (found := _WIDTH.search(options)) else 1

@@ -2,16 +2,15 @@
 
 import re
 
-from kyberbench.harness.netlist.rtlil import (
-    Cell,
-    FlatModule,
-    Wire,
+from kyberbench.harness.netlist.flat_module import FlatModule
+from kyberbench.harness.netlist.rtlil import Cell
+from kyberbench.harness.netlist.rtlil_values import (
     constant,
     source_line,
-    wire_bits,
+    string,
 )
 
-PORT, PORT_BITS = "\\assertion", 32
+PORT, PORT_BITS = "assertion", 32
 
 
 def describe_assertions(module: FlatModule) -> list[str]:
@@ -26,17 +25,14 @@ def expose_assertions(module: FlatModule) -> None:
         fails = module.mux(holds, ["0"], enabled)
         number = module.mux(fails, constant(index, PORT_BITS), number)
     module.cells = [cell for cell in module.cells if cell.type != "$check"]
-    declaration = f"width {PORT_BITS} output {len(module.wires) + 1} {PORT}"
-    module.wires[PORT] = Wire(PORT_BITS, declaration, {})
-    module.connect(wire_bits(PORT, PORT_BITS), number)
+    module.connect(module.add_port("output", PORT, PORT_BITS), number)
 
 
 def _assertions(module: FlatModule) -> list[Cell]:
     checks = (cell for cell in module.cells if cell.type == "$check")
-    return [cell for cell in checks if cell.parameters["FLAVOR"] == '"assert"']
+    return [cell for cell in checks if string(cell.parameters["FLAVOR"]) == "assert"]
 
 
 def _message(cell: Cell) -> str:
     """Its text on one line, without the values that it would print."""
-    text = cell.parameters["FORMAT"]
-    return re.sub(r"\{.*?\}|\\(?:\d{3}|.)", " ", text[1:-1]).strip() if text[:1] == '"' else ""
+    return re.sub(r"\{.*?\}|[\0-\x1f]", " ", string(cell.parameters["FORMAT"])).strip()

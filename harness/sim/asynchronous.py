@@ -13,9 +13,14 @@ from graphlib import TopologicalSorter
 from itertools import count
 from typing import NamedTuple
 
-from kyberbench.harness.netlist.rtlil import Bit, Cell, FlatModule
+from kyberbench.harness.netlist.flat_module import FlatModule
+from kyberbench.harness.netlist.rtlil import Cell
+from kyberbench.harness.netlist.rtlil_values import (
+    Bit,
+    identifier,
+)
 
-RESET: Bit = ("\\rst", 0)
+RESET: Bit = (identifier("rst"), 0)
 # The registers that delay the reset may hold anything for this long.
 RELEASE_CYCLES = 16
 # A counter that stretches the reset must have stopped by then. Whatever still changes is unknown.

@@ -11,7 +11,7 @@ from kyberbench.harness.model.errors import ToolError, ToolTimeout
 from kyberbench.harness.model.files import write_tool_input
 from kyberbench.harness.netlist.circuit import UndefinedSource
 from kyberbench.harness.netlist.emit import rtl_hash
-from kyberbench.harness.netlist.rtlil import FlatModule
+from kyberbench.harness.netlist.flat_module import FlatModule
 from kyberbench.harness.sim import lean, scan
 from kyberbench.harness.sim.assertions import describe_assertions, expose_assertions
 from kyberbench.harness.sim.asynchronous import driven_by_data
@@ -48,7 +48,7 @@ opt_expr -keepdc; opt_clean; memory_nordff
 design -push-copy
 select -set asynchronous {_ASYNCHRONOUS}; setattr -set keep 1 @asynchronous
 delete t:* @asynchronous %ci1:+[ARST,ALOAD,SET,CLR] w:* %i %ci* @asynchronous %u %d
-dffunmap; pmuxtree; aigmap; opt_clean; dump -readable -o design.resets t:* %x1
+dffunmap; pmuxtree; aigmap; opt_clean; dump -m -readable -o design.resets t:* %x1
 design -pop
 async2sync {_ASYNCHRONOUS}
 dffunmap; opt_clean

@@ -5,6 +5,7 @@ import shutil
 
 from kyberbench.harness.model.errors import InputError, MachineFault, unknown_name
 from kyberbench.harness.netlist.emit import has_hdl
+from kyberbench.harness.netlist.rtlil import Design
 
 SIMULATOR_VARIABLE = "KYBERBENCH_SIMULATOR"
 SIMULATORS = ("auto", "cxxrtl", "verilator")
@@ -20,5 +21,5 @@ def use_verilator(rtlil: str) -> bool:
     is_installed = all(map(shutil.which, ("verilator", "make")))
     if chosen == "verilator" and not is_installed:
         raise MachineFault("the simulator verilator needs `verilator` and `make` on the PATH")
-    is_large_hdl = has_hdl(rtlil) and rtlil.count("\n  cell ") > LARGE_CORE_CELLS
+    is_large_hdl = has_hdl(rtlil) and len(Design(rtlil).cell_types) > LARGE_CORE_CELLS
     return chosen == "verilator" or (chosen == "auto" and is_installed and is_large_hdl)

@@ -3,15 +3,19 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import replace
 from functools import cached_property
 
-from kyberbench.harness.netlist.rtlil import MULTIPLEXERS, Bit, Cell, FlatModule, own_name
+from kyberbench.harness.netlist.flat_module import MULTIPLEXERS, FlatModule
+from kyberbench.harness.netlist.rtlil import Cell
+from kyberbench.harness.netlist.rtlil_values import (
+    Bit,
+    own_name,
+    wires_in,
+)
 
 # Yosys's commands, to run before it flattens a design and so forgets which wires were ports.
 MARK_PORTS = "setattr -set was_input 1 i:*; setattr -set was_output 1 o:*"
 
-_WIRE = re.compile(r"(?<!\S)[\\$]\S+")
 # How GHDL names a net that the VHDL does not.
 _GHDL_NET = re.compile(r".*[\\.]n\d+_[oq]|.*\.n\d+")
 
@@ -21,7 +25,7 @@ class Names:
 
     def __init__(self, module: FlatModule) -> None:
         self._module = module
-        self._cells = {each.name: replace(each, ports={**each.ports}) for each in module.cells}
+        self._cells = {each.name: each.with_own_ports() for each in module.cells}
         self._connections = [(driven, value) for driven, value in module.connections]
 
     def of_result(self, cell: Cell, causes: Collection[Bit] = ()) -> str | None:
@@ -47,7 +51,7 @@ class Names:
         result = self._module.bits(cell.result)
         if cell.type not in MULTIPLEXERS:
             return result
-        choices = self._module.bits(f"{cell.ports['B']} {cell.ports['A']}")
+        choices = self._module.bits(cell.ports["A"]) + self._module.bits(cell.ports["B"])
         return [result[n % len(result)] for n, bit in enumerate(choices) if bit in causes] or result
 
     def _own(self, cell: Cell, result: list[Bit]) -> str | None:
@@ -76,7 +80,7 @@ class Names:
     def _copies(self) -> dict[str, list[tuple[str, str]]]:
         copies = defaultdict(list)
         for driven, value in self._connections:
-            for wire in set(_WIRE.findall(value)):
+            for wire in set(wires_in(value)):
                 copies[wire].append((driven, value))
         return copies
 
@@ -85,7 +89,7 @@ class Names:
         readers = defaultdict(list)
         for cell in self._cells.values():
             operands = (signal for signal in cell.ports.values() if signal != cell.result)
-            for wire in set(_WIRE.findall(" ".join(operands))):
+            for wire in set(wires_in(" ".join(operands))):
                 readers[wire].append(cell)
         return readers
 
@@ -95,4 +99,4 @@ def _wires(bits: list[Bit]) -> list[str]:
 
 
 def _is_given(wire: str) -> bool:
-    return wire.startswith("\\") and not _GHDL_NET.fullmatch(wire)
+    return bool(own_name(wire)) and not _GHDL_NET.fullmatch(wire)

@@ -5,17 +5,19 @@ from graphlib import CycleError, TopologicalSorter
 
 from kyberbench.harness.hdl.vhdl_latches import IS_A_LATCH
 from kyberbench.harness.model.errors import InputError
-from kyberbench.harness.netlist.rtlil import (
-    MULTIPLEXERS,
+from kyberbench.harness.netlist.flat_module import MULTIPLEXERS, FlatModule
+from kyberbench.harness.netlist.memory import MEMORY
+from kyberbench.harness.netlist.rtlil import Cell
+from kyberbench.harness.netlist.rtlil_values import (
     Bit,
-    Cell,
-    FlatModule,
+    identifier,
     own_name,
     source_line,
+    wires_in,
 )
 from kyberbench.harness.sim.names import Names
 
-CLOCK = "\\clk"
+CLOCK = identifier("clk")
 LATCHES = ("$dlatch", "$adlatch", "$dlatchsr", "$sr")
 _ONE_CLOCK = "a core's registers must all take the rising edge of its one clock"
 _CLOCK_PORTS = ("CLK", "WR_CLK", "RD_CLK", "TRG")
@@ -27,13 +29,14 @@ def check_structure(module: FlatModule, report: str) -> None:
         if cell.type in LATCHES:
             raise InputError(f"{_subject(module, cell)} {IS_A_LATCH}")
         if cell.type == "$dff":
-            _check_clock(module, cell, "CLK", "CLK_POLARITY")
-        elif cell.type == "$mem_v2":
-            _check_clock(module, cell, "WR_CLK", "WR_CLK_POLARITY")
+            (clock,) = module.bits(cell.ports["CLK"])
+            _check_clock(module, cell, clock, bool(cell.number("CLK_POLARITY")))
+        elif cell.type == MEMORY:
+            for port in module.memory(cell).writes:
+                _check_clock(module, cell, port.clock, port.is_rising)
     for cell in module.cells:
-        if any(
-            CLOCK in text.split() for port, text in cell.ports.items() if port not in _CLOCK_PORTS
-        ):
+        operands = (signal for port, signal in cell.ports.items() if port not in _CLOCK_PORTS)
+        if any(CLOCK in wires_in(signal) for signal in operands):
             raise InputError(f"logic{source_line(cell.attributes)} reads the clock; {_ONE_CLOCK}")
     if loop := re.search(r"found logic loop.*\n((?: +.*\n)+)", report):
         if latch := _holding_multiplexer(module):
@@ -69,19 +72,16 @@ def _holding_multiplexer(module: FlatModule) -> Cell | None:
     return None
 
 
-def _check_clock(module: FlatModule, cell: Cell, port: str, polarity: str) -> None:
-    edges = module.bits(cell.parameters[polarity])
-    for clock, rising in zip(module.bits(cell.ports[port]), edges, strict=False):
-        if isinstance(clock, str):
-            continue  # It never ticks, like the unused port of a block RAM.
-        if clock[0] != CLOCK:
-            name = own_name(clock[0])
-            other = f"`{name}`" if name else "a derived clock"
-            raise InputError(
-                f"{_subject(module, cell)} is clocked by {other}; {_ONE_CLOCK}: use an enable"
-            )
-        if rising != "1":
-            raise InputError(f"{_subject(module, cell)} takes a falling clock edge; {_ONE_CLOCK}")
+def _check_clock(module: FlatModule, cell: Cell, clock: Bit, is_rising: bool) -> None:
+    if isinstance(clock, str):
+        return  # It never ticks, like the unused port of a block RAM.
+    if clock[0] != CLOCK:
+        other = f"`{name}`" if (name := own_name(clock[0])) else "a derived clock"
+        raise InputError(
+            f"{_subject(module, cell)} is clocked by {other}; {_ONE_CLOCK}: use an enable"
+        )
+    if not is_rising:
+        raise InputError(f"{_subject(module, cell)} takes a falling clock edge; {_ONE_CLOCK}")
 
 
 def _subject(module: FlatModule, cell: Cell) -> str:

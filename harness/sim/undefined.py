@@ -4,16 +4,18 @@ Each gets some bits of one new input, `undefined`. While that is zero, X values 
 design starts from zero. undefined.h fills it with random bits.
 """
 
-import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from kyberbench.harness.netlist.circuit import UndefinedKind, UndefinedSource
-from kyberbench.harness.netlist.rtlil import (
+from kyberbench.harness.netlist.flat_module import FlatModule
+from kyberbench.harness.netlist.memory import MEMORY, ReadPort
+from kyberbench.harness.netlist.rtlil import Cell
+from kyberbench.harness.netlist.rtlil_values import (
     Bit,
-    Cell,
-    FlatModule,
-    Wire,
     constant,
+    has_undefined,
+    identifier,
     own_name,
     signal_text,
     source_line,
@@ -22,9 +24,8 @@ from kyberbench.harness.netlist.rtlil import (
 from kyberbench.harness.sim.names import Names
 from kyberbench.harness.sim.structure import untimed_refusal
 
-PORT = "\\undefined"
+PORT = identifier("undefined")
 MAX_SOURCE_BITS = 61  # A wider value repeats them.
-_UNDEFINED_CONSTANT = re.compile(r"(?<!\S)\d+'s?[01]*[xz]")
 # These cells compare with X, or have no effect.
 _LEFT_ALONE = ("$eqx", "$nex", "$print", "$check", "$scopeinfo")
 _DIVISIONS = {
@@ -49,8 +50,7 @@ class UndefinedPort:
 
     def declare(self) -> None:
         """In whole 64-bit words, which both simulators keep alike."""
-        width, position = 64 * (self.width // 64 + 1), len(self.module.wires) + 1
-        self.module.wires[PORT] = Wire(width, f"width {width} input {position} {PORT}", {})
+        self.module.add_port("input", PORT, 64 * (self.width // 64 + 1))
 
 
 def expose_undefined(port: UndefinedPort, ignores_initial_values: bool = False) -> None:
@@ -63,7 +63,7 @@ def expose_undefined(port: UndefinedPort, ignores_initial_values: bool = False) 
     if module.untimed:
         port.sources.append(UndefinedSource("untimed", port.width, 0, untimed_refusal(module)))
     for connection in module.connections:
-        if _UNDEFINED_CONSTANT.search(connection[1]):
+        if has_undefined(connection[1]):
             driven = next(bit[0] for bit in module.bits(connection[0]))
             subject = f"the undriven or X value of {_quoted(connection[0], 'a net')}"
             place = source_line(module.wires[driven].attributes)
@@ -73,8 +73,8 @@ def expose_undefined(port: UndefinedPort, ignores_initial_values: bool = False) 
             _expose_inputs(port, cell)
         if cell.type == "$dff":
             _expose_power_up(port, cell, ignores_initial_values)
-        elif cell.type == "$mem_v2":
-            _expose_memory(port, cell, ignores_initial_values and cell.number("WR_PORTS") > 0)
+        elif cell.type == MEMORY:
+            _expose_memory(port, cell, ignores_initial_values)
         elif cell.type == "$shiftx":
             _expose_bits_out_of_range(port, cell)
         elif cell.type in _DIVISIONS:
@@ -85,7 +85,7 @@ def expose_undefined(port: UndefinedPort, ignores_initial_values: bool = False) 
 
 def _expose_inputs(port: UndefinedPort, cell: Cell) -> None:
     for name, signal in cell.ports.items():
-        if name not in _CLOCKS_AND_UNUSED_PORTS and _UNDEFINED_CONSTANT.search(signal):
+        if name not in _CLOCKS_AND_UNUSED_PORTS and has_undefined(signal):
             cell.ports[name] = _replace_x(port, signal, _described("an X value", port, cell), "")
 
 
@@ -109,76 +109,44 @@ def _expose_power_up(port: UndefinedPort, register: Cell, every_bit: bool) -> No
     if count := sum(unset := [every_bit or _is_x(bit) for bit in start]):
         subject = _quoted(register.ports["Q"], "a register")
         random = iter(port.take("register", count, subject, source_line(register.attributes)))
-        stored = module.add_wire(len(output), init=_vector(_x_as_zero(start)))
+        stored = module.add_wire(len(output), init=["0" if _is_x(bit) else bit for bit in start])
         flips = [next(random) if is_unset else "0" for is_unset in unset]
         register.ports["Q"] = signal_text(stored)
         module.connect(output, module.binary("$xor", stored, flips))
 
 
-def _expose_memory(port: UndefinedPort, memory: Cell, every_bit: bool) -> None:
+def _expose_memory(port: UndefinedPort, cell: Cell, ignores_initial_values: bool) -> None:
     """A word is stored XORed with a hash of its address, so one never written reads at random."""
-    module, name, place = (
-        port.module,
-        _quoted(memory.name, "a memory"),
-        source_line(memory.attributes),
-    )
-    width, size, offset, address_bits = map(memory.number, ("WIDTH", "SIZE", "OFFSET", "ABITS"))
-    contents = module.bits(memory.parameters["INIT"])
-    is_unset = every_bit or any(map(_is_x, contents))
-    key = port.take("memory", 32, name, place) if is_unset else []
-    memory.parameters["INIT"] = _vector(_x_as_zero(contents))
+    module, name, place = port.module, _quoted(cell.name, "a memory"), source_line(cell.attributes)
+    memory = module.memory(cell)
+    unset = memory.contents.translate(str.maketrans("01xz", "0011"))
+    if ignores_initial_values and memory.writes:
+        unset = "1" * len(unset)
+    memory.contents = memory.contents.translate(str.maketrans("xz", "00"))
+    key = port.take("memory", 32, name, place) if "1" in unset else []
 
-    def ports(side: str) -> list[tuple[list[Bit], list[Bit]]]:
-        addresses, data = (module.bits(memory.ports[f"{side}_{part}"]) for part in ("ADDR", "DATA"))
-        return [
-            (addresses[n * address_bits :][:address_bits], data[n * width :][:width])
-            for n in range(memory.number(f"{side}_PORTS"))
-        ]
-
-    def scrambled(address: list[Bit], word: list[Bit]) -> list[Bit]:
-        mask = _repeated(module.binary("$mul", key, ["1", *address[:31]])[15:], width)
-        if not every_bit and not all(map(_is_x, contents)):
-            mask = module.binary("$and", mask, _unset_bits(module, memory, contents, address))
+    def scrambled(address: Sequence[Bit], word: Sequence[Bit]) -> Sequence[Bit]:
+        if not key:
+            return word
+        mask = _repeated(module.binary("$mul", key, ["1", *address[:31]])[15:], memory.width)
+        if "0" in unset:  # A new ROM has a one for each bit that is left without a value.
+            lookup = ReadPort(address, module.add_wire(memory.width))
+            module.add_memory(replace(memory, contents=unset, reads=[lookup], writes=[]))
+            mask = module.binary("$and", mask, lookup.data)
         return module.binary("$xor", word, mask)
 
-    if is_unset:
-        written = [bit for address, word in ports("WR") for bit in scrambled(address, word)]
-        memory.ports["WR_DATA"] = signal_text(written)
-    stored: list[Bit] = []
-    for address, output in ports("RD"):
-        stored += (word := module.add_wire(width))
-        if is_unset:
-            word = scrambled(address, word)
-        if offset or size < 2**address_bits:
-            index = module.binary("$sub", address, constant(offset % 2**32, 32), 32)
-            random = port.take("value", width, f"a read past the end of {name}", place)
-            word = module.mux(module.binary("$lt", index, constant(size, 32), 1), word, random)
+    for write in memory.writes:
+        write.data = scrambled(write.address, write.data)
+    for read in memory.reads:
+        output, read.data = read.data, module.add_wire(memory.width)
+        word = scrambled(read.address, read.data)
+        if memory.offset or memory.size < 2**memory.address_bits:
+            index = module.binary("$sub", read.address, constant(memory.offset, 32), 32)
+            is_inside = module.binary("$lt", index, constant(memory.size, 32), 1)
+            random = port.take("value", memory.width, f"a read past the end of {name}", place)
+            word = module.mux(is_inside, word, random)
         module.connect(output, word)
-    memory.ports["RD_DATA"] = signal_text(stored)
-
-
-def _unset_bits(
-    module: FlatModule, memory: Cell, contents: Sequence[Bit], address: list[Bit]
-) -> list[Bit]:
-    """Reads a new ROM, which has a one for each bit that the memory leaves without a value."""
-    kept = {name: memory.parameters[name] for name in ("WIDTH", "SIZE", "OFFSET")}
-    rom = f'"$added$rom{len(module.cells)}"'
-    word = module.add_wire(memory.number("WIDTH"))
-    no_writes = ("WR_CLK_ENABLE", "WR_CLK_POLARITY", "WR_PRIORITY_MASK", "WR_WIDE_CONTINUATION")
-    flags = (
-        "CLK_ENABLE CLK_POLARITY TRANSPARENCY_MASK COLLISION_X_MASK WIDE_CONTINUATION CE_OVER_SRST"
-    )
-    parameters: dict[str, object] = {
-        **kept,
-        **{"MEMID": rom, "ABITS": len(address), "RD_PORTS": 1, "WR_PORTS": 0},
-        "INIT": _vector(["1" if _is_x(bit) else "0" for bit in contents]),
-        **dict.fromkeys([*no_writes, *(f"RD_{name}" for name in flags.split())], "1'0"),
-        **{f"RD_{name}_VALUE": f"{len(word)}'x" for name in ("ARST", "SRST", "INIT")},
-    }
-    unused = dict.fromkeys(("WR_CLK", "WR_EN", "WR_ADDR", "WR_DATA"), ())
-    controls = {"RD_CLK": "0", "RD_EN": "1", "RD_ARST": "0", "RD_SRST": "0"}
-    module.add_cell("$mem_v2", parameters, RD_ADDR=address, RD_DATA=word, **controls, **unused)
-    return word
+    module.set_memory(cell, memory)
 
 
 def _expose_bits_out_of_range(port: UndefinedPort, select: Cell) -> None:
@@ -191,7 +159,7 @@ def _expose_bits_out_of_range(port: UndefinedPort, select: Cell) -> None:
         output, shifted = module.bits(select.ports["Y"]), module.add_wire(width)
         inside, position = module.add_wire(width), module.bits(select.ports["B"])
         select.ports["Y"] = signal_text(shifted)
-        module.add_cell("$shift", {**select.parameters}, A="1" * source, B=position, Y=inside)
+        module.add_cell("$shift", select.parameters, A="1" * source, B=position, Y=inside)
         outside = module.binary("$xor", module.binary("$and", random, inside), random)
         module.connect(output, module.binary("$or", shifted, outside))
 
@@ -238,14 +206,6 @@ def _equals(module: FlatModule, value: Sequence[Bit], other: Sequence[Bit]) -> l
 
 def _is_x(bit: Bit) -> bool:
     return bit in ("x", "z")
-
-
-def _x_as_zero(bits: Sequence[Bit]) -> list[Bit]:
-    return ["0" if _is_x(bit) else bit for bit in bits]
-
-
-def _vector(bits: Sequence[Bit]) -> str:
-    return signal_text(bits).strip("{ }")
 
 
 def _repeated(bits: list[Bit], width: int) -> list[Bit]:

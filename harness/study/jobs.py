@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import re
 import sys
 import time
 from collections.abc import Set
@@ -19,6 +18,7 @@ from kyberbench.harness.model.evidence import EVIDENCE, Evidence
 from kyberbench.harness.model.points import Workload
 from kyberbench.harness.netlist.built_core import BuiltCore
 from kyberbench.harness.netlist.emit import emit, rtl_hash
+from kyberbench.harness.netlist.rtlil import Design
 from kyberbench.harness.sim.choice import SIMULATOR_VARIABLE
 from kyberbench.harness.study.sources import locate, place_of, unchanged, watch_sources
 from kyberbench.harness.tools.cache_keys import PACKAGE_FOLDER, code_digest, source_digest
@@ -140,12 +140,8 @@ def _rtl_path(folder: Path, digest: str) -> Path:
 
 
 def _check_only_wiring(rtlil: str, top: str) -> None:
-    """Logic beside the shared core would be left out of the area.
-
-    A process with no `switch` is wiring too: Amaranth writes one to drive parts of a signal.
-    """
-    body = rtlil.partition(f"module \\{top}\n")[2].partition("\nend\n")[0]
-    if len(re.findall(r"^ +(?:cell|switch|memory) ", body, re.MULTILINE)) != 1:
+    """Logic beside the shared core would be left out of the area."""
+    if sum(item.is_logic for item in Design(rtlil).module(top).items) != 1:
         raise JobFailure("failed", "a KEM with a `shared_core` may hold only that core and wiring")
 
 

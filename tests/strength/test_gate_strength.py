@@ -13,7 +13,7 @@ import pytest
 from kyberbench.common.interfaces import Command, Operation
 from kyberbench.common.params import SCHEMES, WORD_BYTES, N, Q
 from kyberbench.harness.designs.registry import find_design
-from kyberbench.harness.netlist.rtlil import constant, own_name, signal_text, source_line
+from kyberbench.harness.netlist.rtlil_values import constant, own_name, signal_text, source_line
 from kyberbench.harness.sim import build
 from kyberbench.harness.sim.builders import rtl_for_host
 from kyberbench.harness.sim.kem import KemSimulator, Pacing
@@ -47,12 +47,8 @@ def divert(module, cell):
     """Gives the cell a new output. Returns that, and the old one, which the caller must drive."""
     port = output_port(cell)
     old = module.bits(cell.ports[port])
-    initial = [
-        (module.bits(module.wires[n].attributes.get("init", "")) + ["x"] * (i + 1))[i]
-        for n, i in old
-    ]
-    attributes = {"init": signal_text(initial).strip("{ }")} if port == "Q" else {}
-    cell.ports[port] = signal_text(new := module.add_wire(len(old), **attributes))
+    initial = module.initial_values(old) if port == "Q" else ()
+    cell.ports[port] = signal_text(new := module.add_wire(len(old), initial))
     return new, old
 
 

@@ -1,7 +1,6 @@
-"""Finds the instances of primitives in RTLIL text, and reads their parameters."""
+"""Finds the instances of primitives in RTLIL, and reads their parameters."""
 
-import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,26 +12,16 @@ from kyberbench.harness.hdl.primitives.catalogue import (
     literal,
 )
 from kyberbench.harness.model.errors import InputError, unknown_name
-
-CELL_TYPE = re.compile(r"\n *cell \\(\w+) ")
-MODULE_NAME = re.compile(r"^module \\(\w+)$", re.MULTILINE)
-PARAMETER = re.compile(r"^ *parameter (?:\w+ )*\\(\S+) (.*)$", re.MULTILINE)
-CONNECTION = re.compile(r"^ *connect (\S+) (.*)$", re.MULTILINE)
-UNDRIVEN = re.compile(r"(?:[{} ]|\d+'[xz]*(?!\S))*")
-VECTOR = re.compile(r"\d+'s?([01xz]*)")
-UNDEFINED_AS_ZERO = str.maketrans("xz", "00")
+from kyberbench.harness.netlist import rtlil
+from kyberbench.harness.netlist.memory import value_of
+from kyberbench.harness.netlist.rtlil_values import fixed_digits, number, plain_name, string
 
 
-def used_primitives(rtlil: str) -> list[str]:
-    """The primitives that the text instantiates and does not define."""
-    used = PRIMITIVES.intersection(CELL_TYPE.findall(rtlil))
-    return sorted(used.difference(MODULE_NAME.findall(rtlil))) if used else []
-
-
-def cell_pattern(types: Collection[str]) -> re.Pattern[str]:
-    """Matches a whole cell of one of these types, for `Cell.parse`."""
-    head = rf"^ *cell \\(?P<type>{'|'.join(types)}) (?P<name>\S+)\n"
-    return re.compile(head + r"(?P<body>(?:.*\n)*?) *end$", re.MULTILINE)
+def used_primitives(text: str) -> list[str]:
+    """The primitives that the RTLIL instantiates and does not define."""
+    design = rtlil.Design(text)
+    undefined = set(design.cell_types) - {module.name for module in design.modules}
+    return sorted(PRIMITIVES.intersection(map(plain_name, undefined)))
 
 
 @dataclass(frozen=True)
@@ -59,14 +48,14 @@ class Cell:
         return cell
 
     @classmethod
-    def parse(cls, match: re.Match[str]) -> Self:
-        cell = cls.of(match["type"], match["name"], PARAMETER.findall(match["body"]))
+    def read(cls, instance: rtlil.Cell) -> Self:
+        cell = cls.of(plain_name(instance.type), instance.name, instance.parameters.items())
         primitive = CATALOGUE[cell.type]
         ports = primitive.outputs | primitive.inputs
-        for identifier, signal in CONNECTION.findall(match["body"]):
-            if (port := identifier.removeprefix("\\")) not in ports:
+        for port, signal in instance.ports.items():
+            if port not in ports:
                 raise cell.error(unknown_name("port", port, ports))
-            if not UNDRIVEN.fullmatch(signal):
+            if (fixed := fixed_digits(signal)) is None or fixed.strip("xz"):
                 cell.connections[port] = signal
         return cell
 
@@ -76,16 +65,8 @@ class Cell:
 
     def constant(self, port: str) -> int | None:
         """The value that an input is tied to, or `None` if a wire drives it."""
-        signal = self.connections.get(port, "0")
-        parts = signal.strip("{ }").split()
-        if signal.isdecimal():
-            return int(signal)
-        if not all(VECTOR.fullmatch(part) for part in parts):
-            return None
-        value = 0
-        for part in parts:
-            value = value << int(part.partition("'")[0]) | _number(part)
-        return value
+        fixed = fixed_digits(self.connections.get(port, "0"))
+        return None if fixed is None else value_of(fixed)
 
     def require(self, parameter: str, *modelled: int | str) -> None:
         value = self.parameters[parameter]
@@ -95,24 +76,11 @@ class Cell:
             raise self.error(f"{parameter} = {literal(value)} is not modelled; use {choices}")
 
     def error(self, problem: str) -> InputError:
-        name = self.name.removeprefix("\\")
-        return InputError(f"the {self.type} {name!r}: {problem}")
+        return InputError(f"the {self.type} {plain_name(self.name)!r}: {problem}")
 
 
 def _value(text: str, default: Parameter) -> Parameter:
-    if not isinstance(default, str):
-        number = _number(text)
-        return Bits(default.width, number % 2**default.width) if type(default) is Bits else number
-    if text.startswith('"'):
-        word = re.sub(r"^(?:\\000)+", "", text[1:-1])
-    else:  # A string that has been through an expression comes as its bits.
-        number = _number(text)
-        word = number.to_bytes((number.bit_length() + 7) // 8, "big").decode("ascii")
-    # The vendor's tools take these words in either case.
-    return word.upper()
-
-
-def _number(text: str) -> int:
-    if vector := VECTOR.fullmatch(text):
-        return int("0" + vector[1].translate(UNDEFINED_AS_ZERO), 2)
-    return int(text)
+    if isinstance(default, str):
+        return string(text).upper()  # The vendor's tools take these words in either case.
+    value = number(text)
+    return Bits(default.width, value % 2**default.width) if type(default) is Bits else value

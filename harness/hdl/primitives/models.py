@@ -6,10 +6,12 @@ from tempfile import TemporaryDirectory
 
 from kyberbench.harness.hdl.primitives.block_ram import block_ram
 from kyberbench.harness.hdl.primitives.catalogue import CATALOGUE, instance
-from kyberbench.harness.hdl.primitives.cells import Cell, cell_pattern, used_primitives
+from kyberbench.harness.hdl.primitives.cells import Cell, used_primitives
 from kyberbench.harness.hdl.primitives.lut_ram import lut_ram
 from kyberbench.harness.model.files import write_tool_input
 from kyberbench.harness.netlist.emit import rtl_hash
+from kyberbench.harness.netlist.rtlil import Design
+from kyberbench.harness.netlist.rtlil_values import identifier, plain_name, vector
 from kyberbench.harness.tools.yowasp import run_yosys
 
 PREFIX = "xilinx_"  # Starts the name of each model.
@@ -46,18 +48,19 @@ def with_models(rtlil: str, *, timeout: float | None) -> str:
         return rtlil
     modules: dict[str, str] = {}
     files: dict[str, str] = {}
-
-    def replace(match: re.Match[str]) -> str:
-        cell = Cell.parse(match)
-        _check(cell)
-        body = _body(cell, files)
+    design = Design(rtlil)
+    for each in (each for each in design.cells if plain_name(each.type) in used):
+        _check(cell := Cell.read(each))
+        body, primitive = _body(cell, files), CATALOGUE[cell.type]
         name = f"{PREFIX}{cell.type}_{rtl_hash(body)[:12]}"
-        modules[name] = f"module {name} ({CATALOGUE[cell.type].port_list()});\n{body}endmodule\n"
-        return _instance_of(name, cell)
-
-    design = cell_pattern(used).sub(replace, rtlil)
+        modules[name] = f"module {name} ({primitive.port_list()});\n{body}endmodule\n"
+        when_open = {
+            port: vector("01"[port in HIGH_WHEN_OPEN] * width)
+            for port, width in primitive.inputs.items()
+        }
+        each.type, each.parameters, each.ports = identifier(name), {}, when_open | cell.connections
     files["models.v"] = "".join(modules.values())
-    return f"{design}\n{_elaborate(files, timeout)}"
+    return f"{design.text}\n{_elaborate(files, timeout)}"
 
 
 def _check(cell: Cell) -> None:
@@ -103,17 +106,6 @@ def _body(cell: Cell, files: dict[str, str]) -> str:
     return instance(cell.type, "model", cell.parameters, ports)
 
 
-def _instance_of(model: str, cell: Cell) -> str:
-    defaults = {
-        port: f"{width}'{str(int(port in HIGH_WHEN_OPEN)) * width}"
-        for port, width in CATALOGUE[cell.type].inputs.items()
-    }
-    connections = "".join(
-        f"    connect \\{port} {signal}\n" for port, signal in (defaults | cell.connections).items()
-    )
-    return f"  cell \\{model} {cell.name}\n{connections}  end"
-
-
 def _elaborate(files: dict[str, str], timeout: float | None) -> str:
     sources = {name: Path(__file__).with_name(name).read_text(encoding="utf-8") for name in SOURCES}
     with TemporaryDirectory(prefix="kyberbench-") as scratch:
@@ -121,5 +113,6 @@ def _elaborate(files: dict[str, str], timeout: float | None) -> str:
         for name, text in (sources | files).items():
             write_tool_input(folder / name, text)
         run_yosys(SCRIPT, cwd=folder, log="yosys.log", timeout=timeout)
-        rtlil = (folder / "models.il").read_text(encoding="utf-8")
-    return re.sub(r"^(?:#|autoidx ).*\n", "", rtlil, flags=re.MULTILINE)
+        models = Design((folder / "models.il").read_text(encoding="utf-8"))
+    models.banner = models.autoidx = ""
+    return models.text

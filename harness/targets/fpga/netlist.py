@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any
 
 from kyberbench.harness.model.implementation import Synthesis
+from kyberbench.harness.netlist.passes import MODULE_TAG
 from kyberbench.harness.targets.fpga.flow import Flow
-from kyberbench.harness.targets.fpga.prepare import MODULE_TAG
 from kyberbench.harness.targets.fpga.wrapper import CORE
 
 UNATTRIBUTED = "(unattributed)"

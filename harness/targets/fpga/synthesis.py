@@ -1,7 +1,6 @@
 """Runs a flow's Yosys script."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +8,8 @@ from pathlib import Path
 from kyberbench.harness.hdl.primitives import with_models
 from kyberbench.harness.model.errors import ToolError, ToolTimeout
 from kyberbench.harness.model.files import write_tool_input
-from kyberbench.harness.netlist.passes import honour_no_rw_check
+from kyberbench.harness.netlist.passes import honour_no_rw_check, tag_modules
+from kyberbench.harness.netlist.rtlil import edit_identifiers
 from kyberbench.harness.targets.fpga.flow import Flow
 from kyberbench.harness.targets.fpga.netlist import top_module
 from kyberbench.harness.targets.fpga.preadders import (
@@ -18,7 +18,6 @@ from kyberbench.harness.targets.fpga.preadders import (
     sparing_adders,
     stopping_at_preadders,
 )
-from kyberbench.harness.targets.fpga.prepare import tag_modules
 from kyberbench.harness.tools.process import log_tail
 from kyberbench.harness.tools.yowasp import YOSYS, run_yowasp
 
@@ -45,7 +44,7 @@ def synthesise(
     except ToolError as error:
         if "ABC_OPS_REINTEGRATE" not in str(error):
             raise
-    plain = re.sub(r"\\\S+", lambda name: name[0].translate(_BRACKETS), rtlil)
+    plain = edit_identifiers(rtlil, lambda name: name.translate(_BRACKETS))
     if not _run(plain, top, flow, folder, timeout, first):
         raise ToolError("ERROR: a net of the synthesised design has several drivers")
     return True

@@ -1,6 +1,5 @@
 """The wrapper that registers a core's ports and narrows them to four pins, for placement."""
 
-import re
 from dataclasses import dataclass
 from math import ceil
 from typing import Any
@@ -11,12 +10,11 @@ from amaranth.lib.wiring import In, Out
 
 from kyberbench.harness.model.implementation import Area
 from kyberbench.harness.netlist.emit import emit
+from kyberbench.harness.netlist.rtlil import Design, port_widths
 
 WRAPPER = "wrapper"
 CORE = "core"
 FOLD = 3  # Output bits that share a four-input LUT with the chain.
-
-PORT = re.compile(r"^ *wire width (\d+) (input|output) \d+ +(?:signed +)?\\(\S+)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -29,12 +27,7 @@ class Ports:
 
     @classmethod
     def parse(cls, rtlil: str, module: str) -> "Ports":
-        body = rtlil.partition(f"module \\{module}\n")[2].partition("\nend\n")[0]
-        widths: dict[str, dict[str, int]] = {"input": {}, "output": {}}
-        for width, direction, name in PORT.findall(body):
-            if int(width):
-                widths[direction][name] = int(width)
-        return cls(module, widths["input"], widths["output"])
+        return cls(module, *port_widths(Design(rtlil).module(module).ports))
 
     @property
     def driven(self) -> dict[str, int]:

@@ -8,6 +8,8 @@ from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.model.files import write_tool_input
 from kyberbench.harness.netlist.built_core import BuiltCore
 from kyberbench.harness.netlist.emit import emit, rtl_hash
+from kyberbench.harness.netlist.rtlil import Design
+from kyberbench.harness.netlist.rtlil_values import quoted
 from kyberbench.harness.targets.fpga.wrapper import Ports, Wrapper
 from kyberbench.harness.targets.vivado import scripts as vivado
 from kyberbench.harness.targets.vivado.reports import Implementation, read_reports
@@ -34,8 +36,11 @@ def vivado_options(options: Vivado) -> dict[str, str | int]:
 
 
 def _wrapper(ports: Ports, name: str) -> str:
-    rtlil = emit(Wrapper(ports), name=name)
-    return rtlil.replace("attribute \\keep 1\n", 'attribute \\keep "true"\n')  # For Vivado
+    design = Design(emit(Wrapper(ports), name=name))
+    for item in design.module(name).items:
+        if "keep" in item.attributes:
+            item.attributes["keep"] = quoted("true")  # For Vivado
+    return design.text
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,10 @@ from kyberbench.harness.hdl.primitives import (
     xpm_source,
 )
 from kyberbench.harness.hdl.primitives.catalogue import CATALOGUE, Bits, instance
-from kyberbench.harness.hdl.primitives.cells import Cell, cell_pattern
+from kyberbench.harness.hdl.primitives.cells import Cell
 from kyberbench.harness.model.errors import InputError, ToolError
 from kyberbench.harness.netlist.emit import embed
+from kyberbench.harness.netlist.rtlil import Design
 from kyberbench.harness.sim.simulation import Simulation
 from kyberbench.harness.targets import ecp5, xc7
 from kyberbench.harness.targets.fpga.synthesis import NETLIST_FILE, synthesise
@@ -76,7 +77,7 @@ def test_an_instance_stays_a_cell_with_its_parameters(tmp_path, front_end):
     verilog = top(primitive("RAMB36E1", **given), *others)
     rtlil = read(tmp_path, verilog, front_end)
     assert used_primitives(rtlil) == sorted(PRIMITIVES)
-    cell = Cell.parse(cell_pattern(["RAMB36E1"]).search(rtlil))
+    cell = next(Cell.read(each) for each in Design(rtlil).cells if each.type == "\\RAMB36E1")
     assert cell.parameters == CATALOGUE["RAMB36E1"].parameters | given
 
 

@@ -1,0 +1,97 @@
+"""One flattened module of RTLIL without processes, to read and to add to, bit by bit."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+from kyberbench.harness.netlist import rtlil
+from kyberbench.harness.netlist.memory import MEMORY, Memory, memory_cell, read_memory
+from kyberbench.harness.netlist.rtlil import Cell, Connection, Wire
+from kyberbench.harness.netlist.rtlil_values import (
+    Bit,
+    digits,
+    identifier,
+    quoted,
+    signal_bits,
+    signal_text,
+    vector,
+    wire_bits,
+)
+
+MULTIPLEXERS = ("$mux", "$pmux")
+
+
+class FlatModule:
+    def __init__(self, text: str) -> None:
+        items = [item for module in rtlil.Design(text).modules for item in module.items]
+        self.wires = {item.name: item for item in items if isinstance(item, Wire)}
+        self.cells = [item for item in items if isinstance(item, Cell)]
+        self.connections = [item.signals for item in items if isinstance(item, Connection)]
+        self.untimed: Cell | None = None  # A flip-flop that data sets or resets asynchronously.
+
+    def bits(self, signal: str) -> list[Bit]:
+        """The lowest first."""
+        return signal_bits(signal, lambda name: self.wires[name].width)
+
+    def initial_values(self, outputs: Sequence[Bit]) -> list[Bit]:
+        """Of bits that registers drive. One that has none gets "x"."""
+        initial = {
+            name: self.bits(self.wires[name].attributes.get("init", ""))
+            for name in {bit[0] for bit in outputs}
+        }
+        return [(initial[bit[0]][int(bit[1]) :] or ["x"])[0] for bit in outputs]
+
+    def memories(self) -> list[tuple[Cell, Memory[Bit]]]:
+        return [(cell, self.memory(cell)) for cell in self.cells if cell.type == MEMORY]
+
+    def memory(self, cell: Cell) -> Memory[Bit]:
+        """An edit of the result reaches the cell through `set_memory`."""
+        port = cache(lambda name: self.bits(cell.ports[name]))
+        return read_memory(lambda name: digits(cell.parameters[name]), port)
+
+    def set_memory(self, cell: Cell, memory: Memory[Bit]) -> None:
+        parameters, ports = memory_cell(memory)
+        cell.parameters |= {name: vector(bits) for name, bits in parameters.items()}
+        cell.ports = {name: signal_text(bits) for name, bits in ports.items()}
+
+    def add_memory(self, memory: Memory[Bit]) -> None:
+        name = quoted(f"$added$memory{len(self.cells)}")
+        self.set_memory(self.add_cell(MEMORY, {"MEMID": name}), memory)
+
+    def add_port(self, direction: str, name: str, width: int) -> list[Bit]:
+        options = f"width {width} {direction} {len(self.wires) + 1}"
+        self.wires[identifier(name)] = rtlil.new_wire(identifier(name), options)
+        return wire_bits(identifier(name), width)
+
+    def add_wire(self, width: int, init: Sequence[Bit] = ()) -> list[Bit]:
+        name = f"$added${len(self.wires)}"
+        self.wires[name] = wire = rtlil.new_wire(name, f"width {width}")
+        if init:
+            wire.attributes["init"] = vector(init)
+        return wire_bits(name, width)
+
+    def add_cell(self, kind: str, parameters: Mapping[str, object], **ports: Sequence[Bit]) -> Cell:
+        self.cells.append(cell := rtlil.new_cell(kind, f"$added$cell{len(self.cells)}"))
+        cell.parameters = {name: str(value) for name, value in parameters.items()}
+        cell.ports = {name: signal_text(bits) for name, bits in ports.items()}
+        return cell
+
+    def binary(self, kind: str, a: Sequence[Bit], b: Sequence[Bit], width: int = 0) -> list[Bit]:
+        """Adds an unsigned operator, whose result is as wide as `a` by default."""
+        y = self.add_wire(width or len(a))
+        widths = {"A_WIDTH": len(a), "B_WIDTH": len(b), "Y_WIDTH": len(y)}
+        self.add_cell(kind, {"A_SIGNED": 0, "B_SIGNED": 0, **widths}, A=a, B=b, Y=y)
+        return y
+
+    def mux(self, select: Sequence[Bit], high: Sequence[Bit], low: Sequence[Bit]) -> list[Bit]:
+        y = self.add_wire(len(low))
+        self.add_cell("$mux", {"WIDTH": len(y)}, S=select, B=high, A=low, Y=y)
+        return y
+
+    def connect(self, driven: Sequence[Bit], value: Sequence[Bit]) -> None:
+        self.connections.append([signal_text(driven), signal_text(value)])
+
+    def text(self, name: str) -> str:
+        module = rtlil.Module("", identifier(name), "")
+        connections = (rtlil.new_connection(*signals) for signals in self.connections)
+        module.items = [*self.wires.values(), *self.cells, *connections]
+        return module.text
