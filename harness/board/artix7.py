@@ -1,6 +1,5 @@
 """Artix-7 bitstreams, through Vivado, or a folder that makes one where Vivado is."""
 
-import gzip
 import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,7 +12,7 @@ from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.model.files import write_tool_input
 from kyberbench.harness.model.implementation import Area
 from kyberbench.harness.netlist.emit import to_verilog
-from kyberbench.harness.targets.fpga.netlist import Netlist
+from kyberbench.harness.targets.fpga.netlist import FpgaNetlist
 from kyberbench.harness.targets.fpga.synthesis import NETLIST_FILE, synthesise
 from kyberbench.harness.targets.vivado.scripts import find_vivado
 from kyberbench.harness.targets.xc7 import FLOW
@@ -87,9 +86,8 @@ class Artix7(Family):
             return
         with TemporaryDirectory(prefix="kyberbench-") as scratch:
             synthesise(tester_rtlil, TESTER, FLOW, Path(scratch), self.timeout)
-            netlist = gzip.compress((Path(scratch) / NETLIST_FILE).read_bytes(), 1)
-        cells = Netlist(netlist).summary(FLOW).cells
-        used, available = FLOW.area(cells), _CAPACITY[int(size[1])]
+            netlist = FpgaNetlist((Path(scratch) / NETLIST_FILE).read_bytes())
+        used, available = FLOW.area(netlist.summary(FLOW).cells), _CAPACITY[int(size[1])]
         self._check_fit(
             {
                 "LUTs or more (an estimate)": (round(used.lut / _YOSYS_EXCESS), available.lut),

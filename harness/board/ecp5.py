@@ -10,11 +10,11 @@ from kyberbench.common.amaranth_internals import nextpnr_part_options
 from kyberbench.harness.board.family import BITSTREAM, NAME, Family
 from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.model.files import write_tool_input
+from kyberbench.harness.netlist.cells import Netlist
 from kyberbench.harness.netlist.emit import START_AT_ZERO, has_hdl
 from kyberbench.harness.targets.ecp5.clock_limits import clock_limit, understated_on_5g_ns
 from kyberbench.harness.targets.ecp5.flow import FLOW
 from kyberbench.harness.targets.ecp5.placer import place_and_route
-from kyberbench.harness.targets.fpga.netlist import top_module
 from kyberbench.harness.targets.fpga.synthesis import NETLIST_FILE, synthesise
 from kyberbench.harness.tools.process import run_tool
 
@@ -70,10 +70,10 @@ class Ecp5(Family):
 
     def _within_limits(self, routed_hz: float) -> float:
         """Lowers nextpnr's fmax by what it does not know of the part."""
-        cells = top_module(json.loads((self.folder / NETLIST_FILE).read_bytes()))["cells"].values()
+        netlist = Netlist((self.folder / NETLIST_FILE).read_bytes())
         if self._is_5g:
-            routed_hz /= 1 + understated_on_5g_ns(cells) * 1e-9 * routed_hz
-        return min(routed_hz, clock_limit(cells, self.platform.speed).mhz * MHZ)
+            routed_hz /= 1 + understated_on_5g_ns(netlist) * 1e-9 * routed_hz
+        return min(routed_hz, clock_limit(netlist, self.platform.speed).mhz * MHZ)
 
     def _route(self, clock_hz: int) -> float:
         """The fmax. No slower clock mends a hold time, but another placement may."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from kyberbench.harness.designs.core import Core
 from kyberbench.harness.leakage.bench import Bench
-from kyberbench.harness.leakage.lanes import Array
+from kyberbench.harness.leakage.parallel import Array
 from kyberbench.harness.leakage.statistics import (
     ORDERS,
     USUAL_THRESHOLD,
@@ -18,14 +18,14 @@ from kyberbench.harness.leakage.statistics import (
     require_scalib,
     threshold,
 )
-from kyberbench.harness.leakage.stimuli import SET_LANES, Batch, Stimuli
+from kyberbench.harness.leakage.stimuli import SET_SIZE, Batch, Stimuli
 from kyberbench.harness.model.leakage_records import CURVE_POINTS, Finding, LeakageRecord, Outcome
 from kyberbench.harness.netlist.emit import emit, rtl_hash
 
 TESTS = ("key", "message")
 MIN_TRACES = 100  # With fewer, t is too far from a normal variable for the threshold to hold.
 # The first batch is taken in parts, so that the count of traces to a strong leak means something.
-_FIRST_PARTS = (0, 32, 64, 128, SET_LANES)
+_FIRST_PARTS = (0, 32, 64, 128, SET_SIZE)
 # A finding gets up to so many times the test's traces to show itself again.
 _CONFIRMING_FACTOR = 2
 
@@ -62,7 +62,7 @@ def run_test(bench: Bench, test: str, traces: int, seed: int) -> list[Outcome]:
     batches = getattr(Stimuli(bench.scheme, rng), test)
     welch, first_over = Welch(), None
     for batch in bench.traces(batches(), rng):
-        edges = np.minimum((0, SET_LANES) if welch.traces else _FIRST_PARTS, traces - welch.traces)
+        edges = np.minimum((0, SET_SIZE) if welch.traces else _FIRST_PARTS, traces - welch.traces)
         for start, end in pairwise(dict.fromkeys(edges)):
             welch.add(batch.samples, range(start, end))
             t, bound = welch.t(), threshold(batch.samples.shape[1])

@@ -10,16 +10,16 @@ import numpy as np
 from kyberbench.common.interfaces import ACTIVITY, Command
 from kyberbench.common.params import SCHEMES
 from kyberbench.harness.designs.core import has_driver
-from kyberbench.harness.leakage.gates import TOP, gate_netlist
 from kyberbench.harness.leakage.hosts import Answer, DriverHost, StreamHost
-from kyberbench.harness.leakage.lanes import (
-    LANES,
+from kyberbench.harness.leakage.parallel import (
+    COPIES,
     Array,
-    LanesDiffer,
-    LaneSimulation,
+    CopiesDiffer,
+    ParallelSimulation,
     Snapshot,
-    to_lanes,
+    to_rows,
 )
+from kyberbench.harness.leakage.reader import TOP, logic_netlist
 from kyberbench.harness.leakage.schedule import Schedule
 from kyberbench.harness.leakage.stimuli import Batch
 from kyberbench.harness.model.errors import InputError
@@ -33,7 +33,7 @@ _UNITS = {"keccak": "Keccak", "sampler": "sampling", "multiplier": "multiplicati
 
 @dataclass(frozen=True)
 class Traces:
-    """A row for each lane, and a sample for each cycle. The next batch overwrites them."""
+    """A row for each copy, and a sample for each cycle. The next batch overwrites them."""
 
     samples: Array
     snapshots: dict[int, Snapshot]
@@ -59,7 +59,7 @@ class Bench:
         probes = {} if has_driver(core) else {"activity": core.activity, "step": core.step}
         probes = {name: signal for name, signal in probes.items() if signal is not None}
         self._schedule = Schedule(
-            gate_netlist(emit(core, name=TOP, extra_ports=probes), Deadline(timeout))
+            logic_netlist(emit(core, name=TOP, extra_ports=probes), Deadline(timeout))
         )
         self.registers = [name for name, _ in self._schedule.counted]
         entropy = core.entropy if has_driver(core) else "entropy"
@@ -77,7 +77,7 @@ class Bench:
         self, batches: Iterable[Batch], rng: np.random.Generator, watched: Sequence[int] = ()
     ) -> Iterator[Traces]:
         """From power-up. Each of the `watched` samples also gets a snapshot."""
-        with closing(LaneSimulation(self._schedule, Deadline(self._timeout))) as simulation:
+        with closing(ParallelSimulation(self._schedule, Deadline(self._timeout))) as simulation:
             if self._entropy:
                 simulation.feed_entropy(self._entropy, rng)
             if has_driver(self._core):
@@ -94,7 +94,7 @@ class Bench:
                 # The first command after a reset may have to wait, so it is never the one timed.
                 self._timing = self._timing or _checked(run, command, batch)
                 if samples is None:
-                    samples = np.zeros((LANES, self._timing.cycles), np.int16)
+                    samples = np.zeros((COPIES, self._timing.cycles), np.int16)
                 first = self.first_cycle
                 simulation.record(samples, [first + sample for sample in watched])
                 _checked(run, command, batch)
@@ -117,12 +117,12 @@ class Bench:
 
 def _checked(run: Callable[[Command, Array], Answer], command: Command, batch: Batch) -> Answer:
     def rows(data: list[bytes]) -> Array:
-        return to_lanes(np.frombuffer(b"".join(data), np.uint8).reshape(LANES, -1))
+        return to_rows(np.frombuffer(b"".join(data), np.uint8).reshape(COPIES, -1))
 
     parts = [batch.keys] * (command is Command.DECAPS) + [batch.ciphertexts]
     try:
         answer = run(command, np.concatenate(list(map(rows, parts))))
-    except LanesDiffer as error:
+    except CopiesDiffer as error:
         raise GateFailure(
             "its timing depends on the key or the ciphertext, which is a leak"
         ) from error

@@ -1,4 +1,4 @@
-"""Gives a command to every lane at once, through the usual streams or through a core's driver."""
+"""Gives a command to every copy at once, through the usual streams or through a core's driver."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,12 +12,12 @@ from kyberbench.common.params import WORD_BITS, Scheme
 from kyberbench.harness.drivers import program as ops
 from kyberbench.harness.drivers.base import SETUP, at_parameter_set
 from kyberbench.harness.drivers.data import FIRST_INPUT
-from kyberbench.harness.leakage.lanes import (
-    LANE_BYTES,
+from kyberbench.harness.leakage.parallel import (
+    ROW_BYTES,
     Array,
-    LanesDiffer,
-    LaneSimulation,
-    in_every_lane,
+    CopiesDiffer,
+    ParallelSimulation,
+    in_every_copy,
 )
 from kyberbench.harness.sim.kem import HANG_CYCLES
 from kyberbench.harness.sim.simulation import Condition
@@ -36,7 +36,7 @@ class Answer:
     answered: int
 
 
-_NO_OUTPUT = np.empty((0, LANE_BYTES), np.uint8)
+_NO_OUTPUT = np.empty((0, ROW_BYTES), np.uint8)
 # It yields what it waits for: a number of cycles, or an output.
 Track = Iterator[Sequence[int | Condition]]
 
@@ -44,7 +44,7 @@ Track = Iterator[Sequence[int | Condition]]
 class StreamHost:
     """A host that never waits, as in the gate's count of cycles."""
 
-    def __init__(self, simulation: LaneSimulation, scheme: Scheme) -> None:
+    def __init__(self, simulation: ParallelSimulation, scheme: Scheme) -> None:
         self._sim = simulation
         for port, value in (("level", scheme.level), ("o__ready", 1), ("status__ready", 1)):
             simulation.write(port, value)
@@ -53,14 +53,14 @@ class StreamHost:
     def run(self, command: Command, data: Array) -> Answer:
         """A command that fails or hangs has no output."""
         sim, start = self._sim, self._sim.cycle
-        words, output = list(data.reshape(-1, WORD_BITS, LANE_BYTES))[::-1], [_NO_OUTPUT]
+        words, output = list(data.reshape(-1, WORD_BITS, ROW_BYTES))[::-1], [_NO_OUTPUT]
         awaited, loaded, answered = ["cmd__ready", "i__ready", "o__valid", "status__valid"], 0, 0
         sim.write("cmd__payload", command.value)
         while True:
             sim.write("cmd__valid", "cmd__ready" in awaited)
             sim.write("i__valid", bool(words))
             if words:
-                sim.write_lanes("i__payload", words[-1])
+                sim.write_copies("i__payload", words[-1])
             else:
                 sim.write("i__payload", 0)
             sim.wait_for_any([Condition(port, 0, 1, 1) for port in awaited], HANG_CYCLES)
@@ -71,7 +71,7 @@ class StreamHost:
                 awaited.remove("i__ready")
                 loaded = sim.cycle - start
             if "o__valid" in moved:
-                output.append(sim.read_lanes("o__payload"))
+                output.append(sim.read_copies("o__payload"))
                 answered = answered or sim.cycle - start - 1
             if "status__valid" in moved or not moved:
                 is_ok = moved and sim.read("status__payload") == Status.OK.value
@@ -80,16 +80,16 @@ class StreamHost:
 
 
 class DriverHost:
-    """The first lane decides what the driver does next, and every lane has its own data.
+    """The first copy decides what the driver does next, and every copy has its own data.
 
     It follows the driver as harness/sim/driven_main.cc does, but never pauses.
     """
 
-    def __init__(self, simulation: LaneSimulation, core: Any, scheme: Scheme) -> None:
+    def __init__(self, simulation: ParallelSimulation, core: Any, scheme: Scheme) -> None:
         self._sim, self._core, self._names = simulation, core, core.rtl_names
         self._level = scheme.level if core.scheme.has_several_parameter_sets else None
         self._rows = np.zeros(
-            (max(each.end for each in core.programs.values()), LANE_BYTES), np.uint8
+            (max(each.end for each in core.programs.values()), ROW_BYTES), np.uint8
         )
         setup = core.programs[SETUP]
         idle_values = takewhile(lambda op: isinstance(op, ops.Write), setup.operations)
@@ -126,10 +126,10 @@ class DriverHost:
             match op:
                 case ops.Write():
                     port = self._names[op.port]
-                    sim.write_lanes(port, self._gather(op.value, sim.width(port)))
+                    sim.write_copies(port, self._gather(op.value, sim.width(port)))
                     self._loaded = sim.cycle if op.new_input else self._loaded
                 case ops.Read():
-                    self._rows[op.place :][: op.width] = sim.read_lanes(self._names[op.port])
+                    self._rows[op.place :][: op.width] = sim.read_copies(self._names[op.port])
                     if op.place in self._program.answer_reads:
                         self._answered = self._answered or sim.cycle
                 case ops.Step():
@@ -155,14 +155,14 @@ class DriverHost:
 
     def _has_ended(self, poll: ops.Poll) -> bool:
         width = poll.mask.bit_length()
-        rows = self._gather(poll.data, width) & in_every_lane(poll.mask, width)
+        rows = self._gather(poll.data, width) & in_every_copy(poll.mask, width)
         found = int.from_bytes(np.packbits(rows[:, 0] & 1, bitorder="little").tobytes(), "little")
-        if not np.array_equal(rows, in_every_lane(found, width)):
-            raise LanesDiffer
+        if not np.array_equal(rows, in_every_copy(found, width)):
+            raise CopiesDiffer
         return bool(found) if poll.value is None else found == poll.value
 
     def _gather(self, gather: ops.Gather, width: int) -> Array:
-        rows = in_every_lane(gather.constant, width)
+        rows = in_every_copy(gather.constant, width)
         for place, mask, position in gather.runs:
             own = rows[position:][: mask.bit_length()]
             own[:] = self._rows[place:][: len(own)]

@@ -1,6 +1,6 @@
-"""Orders a gate netlist into the tasks that lanes.cc runs, each only after its inputs change.
+"""Orders a logic netlist into the tasks that parallel.cc runs, each only after its inputs change.
 
-A source is an input port, a register or a memory. Gates that depend on the same sources form one
+A source is an input port, a register or a memory. Logic that depends on the same sources forms one
 task, so the parts of a core that rest cost nothing.
 """
 
@@ -15,12 +15,15 @@ from operator import or_
 
 import numpy as np
 
-from kyberbench.harness.leakage.gates import Bus, Gate, GateNetlist, Read, Register
+from kyberbench.harness.leakage.logic import AndXor, LogicNetlist, Read
+from kyberbench.harness.leakage.rewrites import fuse_logic, isolate_registers
 from kyberbench.harness.model.errors import InputError
+from kyberbench.harness.netlist.cells import Bus
+from kyberbench.harness.netlist.memory import value_of
 
 
 class Kind(IntEnum):
-    GATES, READ, WRITE, REGISTER, OUTPUT = range(5)
+    LOGIC, READ, WRITE, REGISTER = range(4)
 
 
 class Schedule:
@@ -28,13 +31,13 @@ class Schedule:
 
     `inputs` and `outputs` give the slots of each port, and `source_of` the number of each input.
     `counted` names the slots whose toggles make a trace. The slots in `high` start at one.
+    It rewrites the netlist that it is given.
     """
 
-    def __init__(self, netlist: GateNetlist) -> None:
-        self._netlist, self._logic = netlist, dict[int, Gate | Read](netlist.gates)
-        self._logic |= {net: read for read in netlist.reads for net in read.data}
-        self._new_nets = count(-1, -1)
-        registers = sorted(self._buffered(), key=lambda each: not each.is_probe)
+    def __init__(self, netlist: LogicNetlist) -> None:
+        fuse_logic(netlist)
+        isolate_registers(netlist)
+        self._netlist, registers = netlist, netlist.registers
         sources = [*netlist.inputs.values(), *(each.state for each in registers)]
         self.source_of = {name: number for number, name in enumerate(netlist.inputs)}
         self._first_memory = len(sources)
@@ -54,34 +57,23 @@ class Schedule:
             for place, net in enumerate(each.state)
             if each.initial >> place & 1
         ]
-        self._add_logic(registers)
-        self.outputs = {name: self._add_output(bus) for name, bus in netlist.outputs.items()}
-        for write in netlist.writes:
-            buses = write.address, write.data, write.enables, write.changes
-            own = self._first_memory + write.memory
-            self._add(Kind.WRITE, [write.memory, own, len(write.address)], *buses, also=1 << own)
+        self._add_logic()
+        self.outputs = {name: self._slots(bus) for name, bus in netlist.outputs.items()}
+        for _, memory, port, changes in netlist.writes:
+            buses, own = (
+                (port.address, port.data, port.enables, changes),
+                self._first_memory + memory,
+            )
+            self._add(Kind.WRITE, [memory, own, len(port.address)], *buses, also=1 << own)
         for number, each in enumerate(registers, len(netlist.inputs)):
             self._add(Kind.REGISTER, [number, len(each.state)], each.following, each.state, reads=1)
         self.slots = next(self._fresh)
         self.words = self._encode(self._first_memory + len(netlist.memories))
 
-    def _buffered(self) -> Iterable[Register]:
-        """No register reads another directly, so all can take their values one after another."""
-        registers = self._netlist.registers
-        is_state = {net for each in registers for net in each.state}
-
-        def buffer(net: int) -> int:
-            self._logic[copy := next(self._new_nets)] = Gate(1, net, 0, 0)
-            return copy
-
-        for each in registers:
-            following = [
-                buffer(n) if n in is_state and not each.is_probe else n for n in each.following
-            ]
-            yield each._replace(following=following)
-
-    def _add_logic(self, registers: list[Register]) -> None:
-        logic, depends, netlist = self._logic, self._depends, self._netlist
+    def _add_logic(self) -> None:
+        depends, netlist = self._depends, self._netlist
+        logic = dict[int, AndXor | Read](netlist.logic)
+        logic |= {net: read for read in netlist.reads for net in read.data}
         inputs = {n: node.address if isinstance(node, Read) else node for n, node in logic.items()}
         try:
             order = [net for net in TopologicalSorter(inputs).static_order() if net in logic]
@@ -91,7 +83,7 @@ class Schedule:
             node = logic[net]
             own = 1 << self._first_memory + node.memory if isinstance(node, Read) else 0
             depends[net] = self._sources(inputs[net]) | own
-        # A gate has all the sources of those that feed it, so this order is still a valid one.
+        # A node has all the sources of those that feed it, so this order is still a valid one.
         order.sort(key=depends.__getitem__)
 
         def task_of(net: int) -> tuple[int, Read | None]:
@@ -101,11 +93,7 @@ class Schedule:
         tasks = [(read, list(nets)) for (_, read), nets in groupby(order, task_of)]
         number_of = {net: number for number, (_, nets) in enumerate(tasks) for net in nets}
         outlasts = {n for net in order for n in inputs[net] if number_of.get(n) != number_of[net]}
-        outlasts.update(
-            *netlist.outputs.values(),
-            *(each.following for each in registers),
-            *([*each.address, *each.data, *each.enables] for each in netlist.writes),
-        )
+        outlasts.update(netlist.ends())
         # A value that only its own task needs shares its slot with others, to spare the cache.
         scratch: list[int] = []
         for read, nets in tasks:
@@ -116,13 +104,8 @@ class Schedule:
             passing = [net for net in nets if net not in outlasts]
             scratch += (next(self._fresh) for _ in passing[len(scratch) :])
             self._slot.update(zip(passing, scratch, strict=False))
-            gates = [slot for net in nets for slot in self._slots([*inputs[net], net])]
-            self._tasks.append((depends[nets[0]], [Kind.GATES, len(nets), *gates]))
-
-    def _add_output(self, bus: Bus) -> list[int]:
-        sampled = [next(self._new_nets) for _ in bus]
-        self._add(Kind.OUTPUT, [len(bus)], bus, sampled)
-        return self._slots(sampled)
+            slots = [slot for net in nets for slot in self._slots([*inputs[net], net])]
+            self._tasks.append((depends[nets[0]], [Kind.LOGIC, len(nets), *slots]))
 
     def _add(self, kind: Kind, head: list[int], *buses: Bus, also: int = 0, reads: int = 4) -> None:
         """The task runs after a change in the sources of its first `reads` buses, or in `also`."""
@@ -143,10 +126,9 @@ class Schedule:
     def _encode(self, sources: int) -> bytes:
         words = array("I", [self.slots, len(self._netlist.memories)])
         for memory in self._netlist.memories:
-            words.extend([memory.width, memory.depth, memory.first_address])
-            words.frombytes(
-                memory.contents.to_bytes(-(-memory.width * memory.depth // 32) * 4, "little")
-            )
+            words.extend([memory.width, memory.size, memory.offset])
+            size = -(-memory.width * memory.size // 32) * 4
+            words.frombytes(value_of(memory.contents).to_bytes(size, "little"))
         words.append(len(self._tasks))
         for _, task in self._tasks:
             words.extend([len(task), *task])

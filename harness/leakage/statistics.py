@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from kyberbench.harness.leakage.lanes import Array
-from kyberbench.harness.leakage.stimuli import SET_LANES
+from kyberbench.harness.leakage.parallel import Array
+from kyberbench.harness.leakage.stimuli import SET_SIZE
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.leakage_records import LARGEST_T
 
@@ -37,13 +37,13 @@ class Welch:
 
         self._test, self.traces = Ttest(d=max(ORDERS)), 0
 
-    def add(self, samples: Array, lanes: range = range(SET_LANES)) -> None:
-        """Takes these lanes of each set."""
-        if len(lanes) < SET_LANES:
-            samples = samples[[*lanes, *(SET_LANES + lane for lane in lanes)]]
-        sets = np.repeat(np.arange(2, dtype=np.uint16), len(lanes))
+    def add(self, samples: Array, copies: range = range(SET_SIZE)) -> None:
+        """Takes these copies of each set."""
+        if len(copies) < SET_SIZE:
+            samples = samples[[*copies, *(SET_SIZE + copy for copy in copies)]]
+        sets = np.repeat(np.arange(2, dtype=np.uint16), len(copies))
         self._test.fit_u(np.ascontiguousarray(samples), sets)
-        self.traces += len(lanes)
+        self.traces += len(copies)
 
     def t(self) -> Array:
         """A row for each of `ORDERS`. It is positive where the first set has the larger moment."""
@@ -61,8 +61,8 @@ class Contributions:
         self._traces, self._sums, self._products = 0, *np.zeros((2, registers, 2))
 
     def add(self, toggles: Array) -> None:
-        by_set = toggles.reshape(len(toggles), 2, SET_LANES).astype(float)
-        self._traces += SET_LANES
+        by_set = toggles.reshape(len(toggles), 2, SET_SIZE).astype(float)
+        self._traces += SET_SIZE
         self._sums += by_set.sum(2)
         self._products += (by_set * by_set.sum(0)).sum(2)
 

@@ -1,4 +1,4 @@
-"""The data of each test. The lower half of the lanes is one set, and the upper half the other.
+"""The data of each test. The lower half of the copies is one set, and the upper half the other.
 
 Public data must not tell the sets apart, or it would show as a leak. Nor may K, which is output.
 """
@@ -10,17 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from kyberbench.common.params import COEFF_BITS, SEED_BYTES, N, Q, Scheme, poly_bytes
-from kyberbench.harness.leakage.lanes import LANES
+from kyberbench.harness.leakage.parallel import COPIES
 from kyberbench.harness.vectors.oracle import Oracle
 
-SET_LANES = LANES // 2
+SET_SIZE = COPIES // 2
 # Loading a key takes longer than a trace. While the mean of a sample does not depend on the key,
 # traces that share one are still uncorrelated, so this does not raise false alarms.
 TRACES_A_KEY = 8
 
 
 class Batch(NamedTuple):
-    """For each lane: dk, c and the right K. `has_new_keys` is set unless dk is as before."""
+    """For each copy: dk, c and the right K. `has_new_keys` is set unless dk is as before."""
 
     keys: list[bytes]
     ciphertexts: list[bytes]
@@ -50,18 +50,18 @@ class Stimuli:
         ek = self._dk[self._s_bytes :][: self._scheme.ek_bytes]
         u_bytes = self._scheme.k * poly_bytes(self._scheme.du)
         for number in count():
-            made = [self._oracle.encaps(self._rng.bytes(SEED_BYTES), ek) for _ in range(SET_LANES)]
+            made = [self._oracle.encaps(self._rng.bytes(SEED_BYTES), ek) for _ in range(SET_SIZE)]
             valid, shared_keys = [c for c, _ in made], [key for _, key in made]
             rejected = [c[:u_bytes] + valid[n - 1][u_bytes:] for n, c in enumerate(valid)]
             shared_keys += (self._oracle.rejection_key(self._dk, c) for c in rejected)
-            yield Batch([self._dk] * LANES, valid + rejected, shared_keys, number == 0)
+            yield Batch([self._dk] * COPIES, valid + rejected, shared_keys, number == 0)
 
     def _with_fixed_ciphertext(self, other_key: Callable[[], bytes]) -> Iterator[Batch]:
-        shared_keys = [self._oracle.rejection_key(self._dk, self._c)] * LANES
+        shared_keys = [self._oracle.rejection_key(self._dk, self._c)] * COPIES
         while True:
-            keys = [self._dk] * SET_LANES + [other_key() for _ in range(SET_LANES)]
+            keys = [self._dk] * SET_SIZE + [other_key() for _ in range(SET_SIZE)]
             for number in range(TRACES_A_KEY):
-                yield Batch(keys, [self._c] * LANES, shared_keys, number == 0)
+                yield Batch(keys, [self._c] * COPIES, shared_keys, number == 0)
 
     def _random_s(self) -> bytes:
         coefficients = self._rng.integers(Q, size=(self._scheme.k * N, 1))

@@ -1,7 +1,6 @@
 """A netlist of lookup tables, registers, memories and products, which circuit_model.h interprets.
 
-A target's cell models build each of its vendor's cells from these. A net is a number, and a bus a
-list of nets with the lowest first. The nets 0 and 1 are those constants.
+A target's cell models build each of its vendor's cells from these. Nets are as in cells.py.
 """
 
 import os
@@ -12,10 +11,12 @@ from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
 from functools import cache, reduce
 from itertools import product
+from operator import and_, or_, xor
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-Bus = Sequence[int]
+from kyberbench.harness.netlist.cells import Bus
+
 Function = Callable[..., int]
 # A value that is undefined in every cycle, or a register or a memory with no initial value.
 # An "untimed" source has no bits: its subject is why the gate refuses the design.
@@ -67,18 +68,6 @@ def _mux(select: int, high: int, low: int) -> int:
     return high if select else low
 
 
-def _and(a: int, b: int) -> int:
-    return a & b
-
-
-def _or(a: int, b: int) -> int:
-    return a | b
-
-
-def _xor(a: int, b: int) -> int:
-    return a ^ b
-
-
 def _still_equal(so_far: int, a: int, b: int) -> int:
     return so_far and a == b
 
@@ -116,7 +105,7 @@ class Circuit:
         self._nodes: list[Node] = []
         self._memories: list[tuple[int, int]] = []
         self._drivers: dict[int, int] = {}
-        self._gates: dict[tuple[int, ...], int] = {}
+        self._tables: dict[tuple[int, ...], int] = {}
 
     def wires(self, count: int) -> range:
         """Nets that are low, unless they are connected later."""
@@ -133,8 +122,8 @@ class Circuit:
     def lut(self, table: int, inputs: Bus) -> int:
         return self._add(Kind.LUT, table, inputs, 1)[0]
 
-    def gate(self, function: Function, *inputs: int) -> int:
-        """Like `lut`, but it folds constants, and shares a gate that is there already."""
+    def logic(self, function: Function, *inputs: int) -> int:
+        """Like `lut`, but it folds constants, and shares a table that is there already."""
         table = truth_table(function, tuple(net if net < 2 else None for net in inputs))
         free = [net for net in inputs if net > 1]
         rows = 1 << len(free)
@@ -143,24 +132,24 @@ class Circuit:
         for position, net in enumerate(free):
             if table == sum((row >> position & 1) << row for row in range(rows)):
                 return net
-        if (key := (table, *free)) not in self._gates:
-            self._gates[key] = self.lut(table, free)
-        return self._gates[key]
+        if (key := (table, *free)) not in self._tables:
+            self._tables[key] = self.lut(table, free)
+        return self._tables[key]
 
     def invert(self, net: int, condition: int = 1) -> int:
-        return self.gate(_xor, net, condition)
+        return self.logic(xor, net, condition)
 
     def all_of(self, *nets: int) -> int:
-        return reduce(lambda a, b: self.gate(_and, a, b), nets, 1)
+        return reduce(lambda a, b: self.logic(and_, a, b), nets, 1)
 
     def any_of(self, *nets: int) -> int:
-        return reduce(lambda a, b: self.gate(_or, a, b), nets, 0)
+        return reduce(lambda a, b: self.logic(or_, a, b), nets, 0)
 
     def xor(self, a: Bus, b: Bus) -> list[int]:
         return [self.invert(*pair) for pair in zip(a, b, strict=True)]
 
     def mux(self, select: int, high: Bus, low: Bus) -> list[int]:
-        return [self.gate(_mux, select, *pair) for pair in zip(high, low, strict=True)]
+        return [self.logic(_mux, select, *pair) for pair in zip(high, low, strict=True)]
 
     def select(self, index: Bus, choices: Sequence[Bus]) -> Bus:
         for bit in index:
@@ -170,12 +159,12 @@ class Circuit:
         return choices[0]
 
     def equal(self, a: Bus, b: Bus) -> int:
-        """From the top down, so that addresses which differ only in low bits share their gates."""
+        """From the top down, so that addresses which differ only in low bits share their logic."""
         pairs = zip(reversed(a), reversed(b), strict=True)
-        return reduce(lambda so_far, pair: self.gate(_still_equal, so_far, *pair), pairs, 1)
+        return reduce(lambda so_far, pair: self.logic(_still_equal, so_far, *pair), pairs, 1)
 
     def full_adder(self, a: int, b: int, c: int) -> tuple[int, int]:
-        return self.gate(_sum, a, b, c), self.gate(_majority, a, b, c)
+        return self.logic(_sum, a, b, c), self.logic(_majority, a, b, c)
 
     def add(self, a: Bus, b: Bus, carry: int = 0) -> list[int]:
         """The last net is the carry."""

@@ -54,8 +54,8 @@ def ports(component: wiring.Component) -> dict[str, tuple[wiring.Flow, Signal]]:
 
 
 @contextmanager
-def _rare_collections() -> Iterator[None]:
-    """Amaranth makes an object for each net. Searching them for garbage takes half its time."""
+def rare_collections() -> Iterator[None]:
+    """While an object is made for each net, searching them for garbage takes half the time."""
     usual = gc.get_threshold()
     gc.set_threshold(1_000_000)
     try:
@@ -79,7 +79,7 @@ def emit(
     chosen = {port: (value, directions[flow]) for port, (flow, value) in ports(component).items()}
     for port, value in (extra_ports or {}).items():
         chosen[port] = (Value.cast(value), OUTPUT)
-    with _rare_collections():
+    with rare_collections():
         text = str(rtlil_backend.convert(component, name=name, ports=chosen, emit_src=with_sources))
     if with_sources:
         text = edit_sources(text, lambda place: re.split(r"[/\\]", place)[-1])

@@ -6,7 +6,8 @@ from typing import Any
 
 from amaranth.lib import data
 
-from kyberbench.harness.netlist.circuit import Bus, Circuit
+from kyberbench.harness.netlist.cells import Bus
+from kyberbench.harness.netlist.circuit import Circuit
 from kyberbench.harness.netlist.emit import emit
 from kyberbench.harness.sim.build import TOP, build, build_interpreter
 from kyberbench.harness.sim.packed import Packed, packed_layouts, port_bytes

@@ -7,8 +7,8 @@ from math import fsum
 from statistics import fmean
 
 from kyberbench.harness.targets.asic.cells import CellNetlist
-from kyberbench.harness.targets.asic.liberty import variables
-from kyberbench.harness.targets.asic.library import EDGES, Arc, truth_table
+from kyberbench.harness.targets.asic.liberty import truth_table, variables
+from kyberbench.harness.targets.asic.library import EDGES, Arc
 from kyberbench.harness.targets.asic.timing import Timing
 
 Ties = tuple[tuple[str, int], ...]  # The pins of a cell that are tied to a constant.

@@ -1,8 +1,9 @@
 """The syntax of a Liberty file: nested groups of attributes, and Boolean expressions."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from operator import and_, or_, xor
 
 _TOKEN = re.compile(
@@ -14,10 +15,7 @@ _TOKEN = re.compile(
 _OPERAND_OR_MARK = re.compile(r"[\w\[\].]+|\S")
 # From the loosest to the tightest. Two operands side by side are an AND too.
 _OPERATORS = (("|+", or_), ("&*", and_), ("^", xor))
-_DEEPEST = 32
-
-# Gives 0 or 1 for the levels of the pins.
-Function = Callable[[Mapping[str, int]], int]
+_DEEPEST, _MOST_VARIABLES = 32, 12
 
 
 class LibertyError(Exception):
@@ -105,54 +103,45 @@ def parse(text: str) -> Group:
     return libraries[0]
 
 
+@cache
 def variables(expression: str) -> list[str]:
     return sorted(set(re.findall(r"[A-Za-z_][\w\[\].]*", expression)))
 
 
-def function(expression: str) -> Function:
+@cache
+def truth_table(expression: str) -> int:
+    """Over the expression's `variables`, of which the first is the lowest bit of a row's number."""
+    if len(names := variables(expression)) > _MOST_VARIABLES:
+        raise LibertyError(f"{expression[:60]!r} has too many variables")
+    rows = range(1 << len(names))
+    tables = {name: sum((row >> at & 1) << row for row in rows) for at, name in enumerate(names)}
+    tables |= {"0": 0, "1": (1 << len(rows)) - 1}
     tokens = _OPERAND_OR_MARK.findall(expression.replace("\\", ""))[::-1]
     malformed = LibertyError(f"{expression[:60]!r} is not a Boolean expression")
 
-    def operand(depth: int) -> Function:
+    def operand(depth: int) -> int:
         if not tokens or depth > _DEEPEST:
             raise malformed
         if (token := tokens.pop()) == "!":
-            return _inverted(operand(depth + 1))
-        if token == "(":
-            result = chain(0, depth + 1)
-            if not tokens or tokens.pop() != ")":
-                raise malformed
-        elif token in ("0", "1") or variables(token) == [token]:
-            result = _level_of(token)
-        else:
+            return operand(depth + 1) ^ tables["1"]
+        result = chain(0, depth + 1) if token == "(" else tables.get(token)
+        if result is None or (token == "(" and (not tokens or tokens.pop() != ")")):
             raise malformed
         while tokens[-1:] == ["'"] and tokens.pop():
-            result = _inverted(result)
+            result ^= tables["1"]
         return result
 
-    def chain(rank: int, depth: int) -> Function:
+    def chain(rank: int, depth: int) -> int:
         if rank == len(_OPERATORS):
             return operand(depth)
         (marks, operator), result = _OPERATORS[rank], chain(rank + 1, depth)
         while tokens and (tokens[-1] in marks or (operator is and_ and tokens[-1] not in "|+)")):
             if tokens[-1] in marks:
                 tokens.pop()
-            result = _combined(operator, result, chain(rank + 1, depth))
+            result = operator(result, chain(rank + 1, depth))
         return result
 
     whole = chain(0, 0)
     if tokens:
         raise malformed
     return whole
-
-
-def _level_of(name: str) -> Function:
-    return lambda levels: int(name) if name.isdigit() else levels[name]
-
-
-def _inverted(inner: Function) -> Function:
-    return lambda levels: 1 - inner(levels)
-
-
-def _combined(operator: Callable[[int, int], int], a: Function, b: Function) -> Function:
-    return lambda levels: operator(a(levels), b(levels))

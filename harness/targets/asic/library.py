@@ -10,11 +10,10 @@ from itertools import pairwise
 from statistics import fmean
 
 from kyberbench.harness.targets.asic import liberty
-from kyberbench.harness.targets.asic.liberty import Group, LibertyError, numbers
+from kyberbench.harness.targets.asic.liberty import Group, LibertyError, numbers, truth_table
 from kyberbench.harness.targets.asic.special_cells import is_special
 
 EDGES = ("rise", "fall")
-MOST_INPUTS = 6  # ABC maps to no wider gate.
 
 _PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "n": 1e-9, "p": 1e-12, "f": 1e-15}
 # A table is read with the transition of its related pin first, and this second.
@@ -71,7 +70,7 @@ class Pin:
 
 
 @dataclass(frozen=True)
-class Cell:
+class LibraryCell:
     area: float
     leakage: float
     pins: Mapping[str, Pin]
@@ -105,9 +104,9 @@ class Library:
     def check(self) -> None:
         """Raises `LibertyError` if a core could not be mapped to it, or not timed."""
         needed = {
-            "two-input NAND": self._gates(2, 0b0111),
-            "inverter": self._gates(1, 0b01),
-            "buffer": self._gates(1, 0b10),
+            "two-input NAND": self._logic_cells(2, 0b0111),
+            "inverter": self._logic_cells(1, 0b01),
+            "buffer": self._logic_cells(1, 0b10),
             "D flip-flop on the rising edge": list(filter(_is_d_flip_flop, self._usable)),
         }
         for kind, found in needed.items():
@@ -124,11 +123,11 @@ class Library:
 
     @cached_property
     def nand_area(self) -> float:
-        return min(cell.number("area") for cell in self._gates(2, 0b0111))
+        return min(cell.number("area") for cell in self._logic_cells(2, 0b0111))
 
     @cached_property
     def smallest_buffer(self) -> str:
-        return min(self._gates(1, 0b10), key=lambda cell: cell.number("area")).names[0]
+        return min(self._logic_cells(1, 0b10), key=lambda cell: cell.number("area")).names[0]
 
     @cached_property
     def has_power(self) -> bool:
@@ -147,7 +146,7 @@ class Library:
     def _usable(self) -> list[Group]:
         return [cell for cell in self._cells.values() if not is_special(cell)]
 
-    def _gates(self, inputs: int, table: int) -> list[Group]:
+    def _logic_cells(self, inputs: int, table: int) -> list[Group]:
         """The cells that have one output, with that truth table."""
 
         def fits(cell: Group) -> bool:
@@ -177,10 +176,10 @@ class Library:
         length = max(inside + (fanout - nearest) * model.number("slope"), 0)
         return length * model.number("capacitance") * self._load
 
-    def _read_cell(self, name: str) -> Cell:
+    def _read_cell(self, name: str) -> LibraryCell:
         cell = self._cells[name]
         try:
-            return Cell(
+            return LibraryCell(
                 area=cell.number("area"),
                 leakage=self._cell_leakage(cell) * self._leakage,
                 pins={name: self._pin(pin) for pin in cell.each("pin") for name in pin.names},
@@ -253,16 +252,6 @@ class Library:
             for row in range(len(rows))
         ]
         return Table(rows, columns, grid)
-
-
-@cache
-def truth_table(expression: str) -> int:
-    """Over the expression's `variables`, of which the first is the lowest bit of a row's number."""
-    names, evaluate = liberty.variables(expression), liberty.function(expression)
-    if len(names) > 2 * MOST_INPUTS:
-        raise LibertyError(f"{expression[:60]!r} has too many variables")
-    rows = range(1 << len(names))
-    return sum(evaluate({n: row >> at & 1 for at, n in enumerate(names)}) << row for row in rows)
 
 
 def _is_d_flip_flop(cell: Group) -> bool:

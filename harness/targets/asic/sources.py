@@ -15,8 +15,8 @@ from kyberbench.harness.targets.asic.library import Library
 MAX_LIBRARY_BYTES = 256 * 2**20
 GENERIC = "generic gates"
 
-# Each gate's function, and its transistors in static CMOS.
-GATES = {
+# Each cell's function, and its transistors in static CMOS.
+LOGIC_CELLS = {
     "INV": ("!A", 2),
     "BUF": ("A", 4),
     "NAND2": ("!(A&B)", 4),
@@ -71,7 +71,7 @@ def read_library(path: Path | None) -> LibrarySource:
 
 
 def _generic_liberty() -> str:
-    """ABC maps only to gates that have delays, so all get the same one. No clock comes of it."""
+    """ABC maps only to cells that have delays, so all get the same one. No clock comes of it."""
     tables = "".join(
         f'{name} (unit) {{ values ("1, 1", "1, 1"); }}\n'
         for name in ("cell_rise", "cell_fall", "rise_transition", "fall_transition")
@@ -83,7 +83,7 @@ def _generic_liberty() -> str:
         output = f'pin (Y) {{ direction : output; function : "{function}";\n{arcs}}}\n'
         return f"cell ({name}) {{ area : {area};\n{inside}{pins}{output}}}\n"
 
-    cells = [cell(name, area, variables(f), f) for name, (f, area) in GATES.items()]
+    cells = [cell(name, area, variables(f), f) for name, (f, area) in LOGIC_CELLS.items()]
     for name, (controls, area) in FLIP_FLOPS.items():
         roles = {"next_state": "D", "clocked_on": "C", **controls}
         settings = " ".join(f'{role} : "{pin}";' for role, pin in roles.items())

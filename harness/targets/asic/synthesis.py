@@ -1,6 +1,5 @@
 """The job that maps a core to a library's cells."""
 
-import gzip
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,14 +8,13 @@ from kyberbench.harness.hdl.primitives import with_models
 from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.model.files import write_tool_input
 from kyberbench.harness.netlist.built_core import BuiltCore
+from kyberbench.harness.netlist.cells import NETLIST, compress
 from kyberbench.harness.netlist.passes import honour_no_rw_check
 from kyberbench.harness.targets.asic.library import Library
 from kyberbench.harness.targets.asic.sources import GENERIC, LibrarySource
-from kyberbench.harness.targets.fpga.jobs import NETLIST
 from kyberbench.harness.tools.job import FinishedJob, Job, tool_failure
 from kyberbench.harness.tools.yowasp import YOSYS, run_yowasp
 
-MACRO = "$mem_v2"
 MACRO_BITS, MACRO_WORDS = 1024, 16
 MACRO_RULE = f"writable, with {MACRO_BITS} bits and {MACRO_WORDS} words or more"
 
@@ -81,9 +79,8 @@ class MapToCells(Job):
         finally:  # A licensed library must not stay in the cache.
             for name in ("cells.lib", "design.il"):
                 (folder / name).unlink()
-        for netlist in (folder / "netlist.json", folder / "netlist.v"):
-            Path(f"{netlist}.gz").write_bytes(gzip.compress(netlist.read_bytes(), 3, mtime=0))
-            netlist.unlink()
+        compress(folder / "netlist.json")
+        compress(folder / "netlist.v")
         return {}
 
     def read(self, finished: FinishedJob) -> bytes:

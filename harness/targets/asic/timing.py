@@ -10,7 +10,6 @@ from graphlib import TopologicalSorter
 
 from kyberbench.harness.targets.asic.cells import CellNetlist, Instance
 from kyberbench.harness.targets.asic.library import EDGES, Arc
-from kyberbench.harness.targets.fpga.netlist import bits
 
 RISE, FALL = 0, 1
 _AT_ZERO = (0.0, 0.0)
@@ -60,8 +59,8 @@ class Timing:
 
     def _path_ends(self) -> Iterator[float]:
         cells = self._cells
-        ends = [net for port in cells.netlist.ports.values() for net in port["bits"]]
-        ends += (net for macro in cells.macros.values() for net in bits(macro, "input"))
+        ends = [net for port in cells.netlist.ports.values() for net in port]
+        ends += (net for macro in cells.macros for net in macro.nets("input"))
         yield from (max(self.arrivals.get(net, _AT_ZERO)) for net in ends)
         for instance in (each for each in cells.instances if each.cell.flip_flop):
             for pin, net in instance.inputs.items():

@@ -1,8 +1,11 @@
 """What each of the ECP5's cells does, for simulating a mapped netlist."""
 
-from kyberbench.harness.netlist.circuit import Bus, constant
+from functools import partial
+
+from kyberbench.harness.netlist.cells import Bus
+from kyberbench.harness.netlist.circuit import constant
+from kyberbench.harness.netlist.mapped import CellModels, MappedCell, multiplexer
 from kyberbench.harness.targets.fpga.block_ram import OnWrite, RamPort, block_ram
-from kyberbench.harness.targets.fpga.mapped_cell import CellModels, MappedCell, Multiplexer
 
 _ON_WRITE: dict[str, OnWrite] = {"NORMAL": "hold", "WRITETHROUGH": "new", "READBEFOREWRITE": "old"}
 _ROWS, _WORDS_A_ROW, _WORD_SPACING = 64, 16, 20  # Of the parameters INITVAL_00 to INITVAL_3F.
@@ -149,8 +152,8 @@ def _contents(cell: MappedCell) -> tuple[int, int]:
 CELL_MODELS: CellModels = {
     "LUT4": _lut,
     "CCU2C": _carry,
-    "PFUMX": Multiplexer("Z", "C0", "ALUT", "BLUT"),
-    "L6MUX21": Multiplexer("Z", "SD", "D1", "D0"),
+    "PFUMX": partial(multiplexer, output="Z", select="C0", high="ALUT", low="BLUT"),
+    "L6MUX21": partial(multiplexer, output="Z", select="SD", high="D1", low="D0"),
     "TRELLIS_FF": _flip_flop,
     "TRELLIS_DPR16X4": _lut_ram,
     "MULT18X18D": _multiplier,

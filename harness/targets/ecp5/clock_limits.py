@@ -5,14 +5,11 @@ cell a least pulse width, and nextpnr does not read those.
 """
 
 import json
-from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from kyberbench.harness.targets.fpga.netlist import bits
-
-Cell = dict[str, Any]  # As in Yosys's JSON netlist.
+from kyberbench.harness.netlist.cells import Netlist
 
 _BLOCK_RAM = "DP16KD"
 
@@ -22,12 +19,12 @@ class ClockLimit(NamedTuple):
     cause: str
 
 
-def clock_limit(cells: Iterable[Cell], speed: str) -> ClockLimit:
-    """The fastest clock that all of these cells can take, in whole MHz."""
+def clock_limit(netlist: Netlist, speed: str) -> ClockLimit:
+    """The fastest clock that all its cells can take, in whole MHz."""
     entries = {"SLOGICB": "flip-flops"}
-    for cell in cells:
-        for side in "AB" if cell["type"] == _BLOCK_RAM else "":
-            mode = _setting(cell, f"WRITEMODE_{side}", "NORMAL")
+    for cell in netlist.cells.values():
+        for side in "AB" if cell.type == _BLOCK_RAM else "":
+            mode = cell.word(f"WRITEMODE_{side}", "NORMAL")
             # The database varies the mode of port B alone. The two ports are alike.
             entries[f"{_BLOCK_RAM}:WRITEMODE_A=NORMAL,WRITEMODE_B={mode}"] = (
                 f"block RAM in {mode} mode"
@@ -38,7 +35,7 @@ def clock_limit(cells: Iterable[Cell], speed: str) -> ClockLimit:
     )
 
 
-def understated_on_5g_ns(cells: Iterable[Cell]) -> float:
+def understated_on_5g_ns(netlist: Netlist) -> float:
     """The most by which nextpnr can make a path too short on a 5G part.
 
     Its block RAM delays there are a third of those of speed grade 8, while all others are about
@@ -51,22 +48,20 @@ def understated_on_5g_ns(cells: Iterable[Cell]) -> float:
 
     picoseconds = (
         excess(mode, "IOPath", "rising", "falling") + excess(mode, "SetupHold", "setup")
-        for mode in set(_read_port_modes(list(cells)))
+        for mode in _read_port_modes(netlist)
     )
     return max(picoseconds, default=0) / 1000
 
 
-def _read_port_modes(cells: list[Cell]) -> Iterator[str]:
-    """Whether each block RAM port whose data is used has its output register."""
-    used = {net for cell in cells for net in bits(cell, "input")}
-    for cell in cells:
-        for pin, nets in cell["connections"].items() if cell["type"] == _BLOCK_RAM else ():
-            if pin.startswith("DO") and used.intersection(nets):
-                yield _setting(cell, f"REGMODE_{pin[2]}", "NOREG")
-
-
-def _setting(cell: Cell, name: str, default: str) -> str:
-    return str(cell["parameters"].get(name, default)).strip()
+def _read_port_modes(netlist: Netlist) -> set[str]:
+    """Whether the block RAM ports whose data is used have their output registers."""
+    return {
+        cell.word(f"REGMODE_{pin[2]}", "NOREG")
+        for cell in netlist.cells.values()
+        if cell.type == _BLOCK_RAM
+        for pin in cell.ports
+        if pin.startswith("DO") and netlist.readers[cell.pin(pin)]
+    }
 
 
 def _longest_ps(speed: str, entry: str, kind: str, *fields: str) -> int:

@@ -6,7 +6,7 @@ from kyberbench.harness.model.implementation import Placement
 from kyberbench.harness.targets.ecp5.flow import FLOW
 from kyberbench.harness.targets.ecp5.placer import REPORT, RunNextpnr
 from kyberbench.harness.targets.ecp5.timing import read_placement
-from kyberbench.harness.targets.fpga.netlist import Netlist
+from kyberbench.harness.targets.fpga.netlist import FpgaNetlist
 from kyberbench.harness.tools.job import FinishedJob
 
 
@@ -15,7 +15,7 @@ class Place(RunNextpnr):
         def parse() -> Placement:
             report = json.loads((finished.folder / REPORT).read_bytes())
             seed = finished.result.get("other_seed", self.seed)
-            placement = read_placement(report, Netlist(self.netlist), seed)
+            placement = read_placement(report, FpgaNetlist.from_gzip(self.netlist), seed)
             FLOW.area(placement.cells)  # An unknown cell fails this point alone.
             return placement
 

@@ -7,10 +7,10 @@ from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.model.implementation import CriticalPath, Placement
 from kyberbench.harness.targets.ecp5.clock_limits import clock_limit
 from kyberbench.harness.targets.ecp5.flow import SPEED_GRADE
-from kyberbench.harness.targets.fpga.netlist import Netlist
+from kyberbench.harness.targets.fpga.netlist import FpgaNetlist
 
 
-def read_placement(report: dict[str, Any], netlist: Netlist, seed: int) -> Placement:
+def read_placement(report: dict[str, Any], netlist: FpgaNetlist, seed: int) -> Placement:
     clocked = [
         path["path"]
         for path in report.get("critical_paths", ())
@@ -23,7 +23,7 @@ def read_placement(report: dict[str, Any], netlist: Netlist, seed: int) -> Place
             f"the routed design has {len(report['fmax'])} clocks, so it has no one fmax"
         )
     routed_mhz = round(next(iter(report["fmax"].values()))["achieved"], 2)
-    limit = clock_limit(netlist.cells.values(), SPEED_GRADE)
+    limit = clock_limit(netlist, SPEED_GRADE)
     is_limited = routed_mhz > limit.mhz
     return Placement(
         seed=seed,
@@ -39,7 +39,7 @@ def delay(steps: list[dict[str, Any]]) -> float:
     return round(sum(step["delay"] for step in steps), 3)
 
 
-def critical_path(steps: list[dict[str, Any]], netlist: Netlist) -> CriticalPath:
+def critical_path(steps: list[dict[str, Any]], netlist: FpgaNetlist) -> CriticalPath:
     routes = [step for step in steps if step["type"] == "routing"]
     logic = [step for step in steps if step["type"] != "routing"]
     cells = [routes[0]["from"]["cell"], *(route["to"]["cell"] for route in routes)]

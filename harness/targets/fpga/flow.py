@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from kyberbench.harness.model.errors import JobFailure, ToolError
 from kyberbench.harness.model.implementation import Area
 from kyberbench.harness.model.parts import CAPACITIES
-from kyberbench.harness.targets.fpga.mapped_cell import CellModels
+from kyberbench.harness.netlist.cells import Netlist
+from kyberbench.harness.netlist.mapped import CellModels
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Packing:
     """Records have `description`, to tell their readers what `edit` does."""
 
     description: str
-    edit: Callable[[dict[str, Any]], None]
+    edit: Callable[[Netlist], None]
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Flow:
     """A core that will be placed is `wrapped`, because it has more ports than the part has pins.
 
     Xilinx primitives stay as they are in a family that `is_xilinx`. Any other maps their models.
-    `packing` edits the top module of Yosys's netlist before it is counted.
+    `packing` edits Yosys's netlist before it is counted.
     """
 
     name: str

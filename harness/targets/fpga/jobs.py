@@ -1,7 +1,5 @@
 """The job that synthesises a core for an FPGA family."""
 
-import gzip
-import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,15 +9,14 @@ from kyberbench.harness.hdl.primitives import used_primitives
 from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.model.implementation import FLOW_CODE, Synthesis
 from kyberbench.harness.netlist.built_core import BuiltCore
+from kyberbench.harness.netlist.cells import NETLIST, Netlist, compress
 from kyberbench.harness.targets.fpga.flow import Flow
-from kyberbench.harness.targets.fpga.netlist import Netlist, top_module
+from kyberbench.harness.targets.fpga.netlist import FpgaNetlist
 from kyberbench.harness.targets.fpga.synthesis import NETLIST_FILE, synthesise
 from kyberbench.harness.targets.fpga.wrapper import WRAPPER, wrap
 from kyberbench.harness.tools.cache_keys import digest_of
 from kyberbench.harness.tools.job import FinishedJob, Job, Stage, tool_failure
 from kyberbench.harness.tools.yowasp import YOSYS
-
-NETLIST = "netlist.json.gz"
 
 
 def synthesis_options(flow: Flow) -> dict[str, str | int]:
@@ -33,12 +30,11 @@ def synthesis_options(flow: Flow) -> dict[str, str | int]:
     }
 
 
-def packed(netlist: bytes, flow: Flow) -> bytes:
+def packed(text: bytes, flow: Flow) -> bytes:
     if not flow.packing:
-        return netlist
-    design = json.loads(netlist)
-    flow.packing.edit(top_module(design))
-    return json.dumps(design).encode()
+        return text
+    flow.packing.edit(netlist := Netlist(text))
+    return netlist.text()
 
 
 class Synthesised(NamedTuple):
@@ -74,15 +70,16 @@ class Synthesise(Job):
         except ToolError as error:
             raise tool_failure(error) from error
         netlist = folder / NETLIST_FILE
-        content = packed(netlist.read_bytes(), self.flow)
-        (folder / NETLIST).write_bytes(gzip.compress(content, 3, mtime=0))
-        netlist.unlink()
+        netlist.write_bytes(packed(netlist.read_bytes(), self.flow))
+        compress(netlist)
         return {"plain_names": True} if plain_names else {}
 
     def read(self, finished: FinishedJob) -> Synthesised:
         netlist = (finished.folder / NETLIST).read_bytes()
 
         def count() -> Synthesis:
-            return Netlist(netlist).summary(self.flow).model_copy(update=finished.result)
+            return (
+                FpgaNetlist.from_gzip(netlist).summary(self.flow).model_copy(update=finished.result)
+            )
 
         return Synthesised(finished.summary(Synthesis, count), netlist)

@@ -1,14 +1,12 @@
-"""Reads Yosys's flattened netlist: cell counts, the module of each cell, the names of nets."""
+"""Traces the cells and nets of an FPGA's netlist back to the design's modules and signals."""
 
-import gzip
-import json
 import re
-from collections import Counter, defaultdict, deque
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
 
 from kyberbench.harness.model.implementation import Synthesis
+from kyberbench.harness.netlist.cells import Cell, Netlist
 from kyberbench.harness.netlist.passes import MODULE_TAG
 from kyberbench.harness.targets.fpga.flow import Flow
 from kyberbench.harness.targets.fpga.wrapper import CORE
@@ -16,35 +14,11 @@ from kyberbench.harness.targets.fpga.wrapper import CORE
 UNATTRIBUTED = "(unattributed)"
 
 
-def bits(cell: dict[str, Any], direction: str) -> Iterator[int]:
-    """The nets on a cell's inputs or outputs. Constants, which are strings, are left out."""
-    for port, connected in cell["connections"].items():
-        if cell.get("port_directions", {}).get(port) == direction:
-            yield from (bit for bit in connected if isinstance(bit, int))
-
-
-def top_module(design: dict[str, Any]) -> dict[str, Any]:
-    return next(module for module in design["modules"].values() if "top" in module["attributes"])
-
-
-class Netlist:
-    def __init__(self, compressed: bytes) -> None:
-        top = top_module(json.loads(gzip.decompress(compressed)))
-        self.nets: dict[str, Any] = top["netnames"]
-        self.ports: dict[str, Any] = top.get("ports", {})
-        self.cells: dict[str, Any] = {
-            name: cell for name, cell in top["cells"].items() if cell["type"] != "$scopeinfo"
-        }
-        self.scopes: dict[str, str] = {
-            name: cell["attributes"]["module"]
-            for name, cell in top["cells"].items()
-            if cell["type"] == "$scopeinfo"
-        }
-
+class FpgaNetlist(Netlist):
     def summary(self, flow: Flow) -> Synthesis:
         by_module: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for name, cell in self.cells.items():
-            by_module[self.owners.get(name, UNATTRIBUTED)][cell["type"]] += 1
+            by_module[self.owners.get(name, UNATTRIBUTED)][cell.type] += 1
         return Synthesis(
             cells=dict(sorted(sum(by_module.values(), Counter()).items())),
             approximate_area_by_module={
@@ -59,54 +33,47 @@ class Netlist:
         Registers, carry chains, memories and DSPs remember theirs. Logic mapping forgets, so a
         LUT goes to the module of the nearest cell that it feeds or, failing that, that feeds it.
         """
-        owners = {
-            name: owner for name, cell in self.cells.items() if (owner := self.origin(name, cell))
-        }
-        for near, far in (("input", "output"), ("output", "input")):
-            neighbours = defaultdict(list)
-            for name, cell in self.cells.items():
-                if name not in owners:
-                    for bit in bits(cell, far):
-                        neighbours[bit].append(name)
-            frontier = deque(owners)
-            while frontier:
-                name = frontier.popleft()
-                for bit in bits(self.cells[name], near):
-                    for neighbour in neighbours.pop(bit, ()):
-                        if neighbour not in owners:
-                            owners[neighbour] = owners[name]
-                            frontier.append(neighbour)
+
+        def feeding(cell: Cell) -> Iterable[Cell]:
+            return filter(None, map(self.drivers.get, cell.nets("input")))
+
+        def fed(cell: Cell) -> Iterable[Cell]:
+            return (reader for net in cell.nets("output") for reader in self.readers[net])
+
+        owners = {name: owner for name, cell in self.cells.items() if (owner := self._origin(cell))}
+        for neighbours in (feeding, fed):
+            for name in (queue := list(owners)):
+                for neighbour in neighbours(self.cells[name]):
+                    if neighbour.name not in owners:
+                        owners[neighbour.name] = owners[name]
+                        queue.append(neighbour.name)
         return owners
 
-    def origin(self, name: str, cell: dict[str, Any]) -> str | None:
-        sources = cell["attributes"].get("src", "").split("|")
+    def _origin(self, cell: Cell) -> str | None:
+        sources = cell.attributes.get("src", "").split("|")
         if tags := [source for source in sources if source.startswith(MODULE_TAG)]:
             return min(tags).removeprefix(MODULE_TAG)
-        if memory := re.fullmatch(r"(.*)\.[^.]+\.\d+\.\d+", name):
-            return self.scopes.get(memory[1])
-        return None
+        memory = re.fullmatch(r"(.*)\.[^.]+\.\d+\.\d+", cell.name)
+        return self.scopes.get(memory[1]) if memory else None
 
     @cached_property
     def signal_names(self) -> dict[int, str]:
         """For each net that the design named, the name deepest in the hierarchy."""
-        declared = [name for name, net in self.nets.items() if "hdlname" in net["attributes"]]
-        names = {}
-        for name in sorted(declared, key=lambda name: (name.count("."), -len(name), name)):
-            connected = self.nets[name]["bits"]
-            for index, bit in enumerate(connected):
-                suffix = f"[{index}]" if len(connected) > 1 else ""
-                names[bit] = name.removeprefix(f"{CORE}.") + suffix
-        return names
+        wires = self.wires_with("hdlname")
+        wires.sort(key=lambda wire: (wire.name.count("."), -len(wire.name), wire.name))
+        return {
+            net: name.removeprefix(f"{CORE}.") + f"[{index}]" * (len(nets) > 1)
+            for name, nets, _, _ in wires
+            for index, net in enumerate(nets)
+            if net > 1
+        }
 
     def net_name(self, placed: str) -> str | None:
         """The design's own name for a net of nextpnr's, if it has one."""
-        name, index = placed, 0
-        if name not in self.nets and (indexed := re.fullmatch(r"(.*)\[(\d+)\]", placed)):
-            name, index = indexed[1], int(indexed[2])
-        if name not in self.nets:
-            return None
-        net = self.nets[name]
-        return self.signal_names.get(net["bits"][index - net.get("offset", 0)])
+        wire, index = self.wire(placed), 0
+        if not wire and (indexed := re.fullmatch(r"(.*)\[(\d+)\]", placed)):
+            wire, index = self.wire(indexed[1]), int(indexed[2])
+        return self.signal_names.get(wire.nets[index - wire.offset]) if wire else None
 
     def source_cell(self, placed: str) -> str:
         """The cell that nextpnr split into `placed`, among others."""
@@ -114,9 +81,7 @@ class Netlist:
 
     def cell_name(self, placed: str) -> str:
         """A flip-flop by the signal that it holds, and any other cell by its type and module."""
-        name = self.source_cell(placed)
-        if name not in self.cells:
+        if not (cell := self.cells.get(self.source_cell(placed))):
             return placed
-        cell = self.cells[name]
-        held = self.signal_names.get(cell["connections"].get("Q", [None])[0])
-        return held or f"{cell['type']} in {self.owners.get(name, UNATTRIBUTED)}"
+        held = self.signal_names.get(cell.pin("Q"))
+        return held or f"{cell.type} in {self.owners.get(cell.name, UNATTRIBUTED)}"

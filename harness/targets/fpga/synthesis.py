@@ -1,17 +1,15 @@
 """Runs a flow's Yosys script."""
 
-import json
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from kyberbench.harness.hdl.primitives import with_models
 from kyberbench.harness.model.errors import ToolError, ToolTimeout
 from kyberbench.harness.model.files import write_tool_input
+from kyberbench.harness.netlist.cells import Netlist
 from kyberbench.harness.netlist.passes import honour_no_rw_check, tag_modules
 from kyberbench.harness.netlist.rtlil import edit_identifiers
 from kyberbench.harness.targets.fpga.flow import Flow
-from kyberbench.harness.targets.fpga.netlist import top_module
 from kyberbench.harness.targets.fpga.preadders import (
     STOPPED,
     packed_adders,
@@ -67,17 +65,9 @@ def _run(
         adders = packed_adders(log)
         _yosys([*first, *sparing_adders(synthesis, top, adders, folder)], folder, timeout)
     source.unlink()
-
-    cells = top_module(json.loads((folder / NETLIST_FILE).read_bytes()))["cells"]
-    drivers = Counter(
-        net
-        for cell in cells.values()
-        for port, nets in cell["connections"].items()
-        if cell.get("port_directions", {}).get(port) == "output"
-        for net in nets
-        if isinstance(net, int)
-    )
-    return all(count == 1 for count in drivers.values())
+    netlist = Netlist((folder / NETLIST_FILE).read_bytes())
+    driven = [net for cell in netlist.cells.values() for net in cell.nets("output")]
+    return len(set(driven)) == len(driven)
 
 
 def _yosys(commands: Sequence[str], folder: Path, timeout: float | None) -> None:

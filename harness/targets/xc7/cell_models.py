@@ -1,14 +1,15 @@
 """What each of the 7 series' cells does, for simulating a mapped netlist."""
 
 import re
+from functools import partial
 
 from kyberbench.harness.hdl.primitives import block_ram as ramb
 from kyberbench.harness.hdl.primitives.catalogue import CATALOGUE
 from kyberbench.harness.hdl.primitives.cells import Cell
 from kyberbench.harness.hdl.primitives.lut_ram import lut_ram_ports
-from kyberbench.harness.netlist.circuit import Bus
+from kyberbench.harness.netlist.cells import Bus
+from kyberbench.harness.netlist.mapped import CellModels, MappedCell, multiplexer
 from kyberbench.harness.targets.fpga.block_ram import OnWrite, RamPort, block_ram
-from kyberbench.harness.targets.fpga.mapped_cell import CellModels, MappedCell, Multiplexer
 from kyberbench.harness.targets.xc7.dsp_model import dsp
 
 # The reset pin of each flip-flop, the value that it gives, and whether it acts at once.
@@ -174,11 +175,12 @@ CELL_MODELS: CellModels = {
     **dict.fromkeys(_FLIP_FLOPS, _flip_flop),
     **{name: _shift_register for name in CATALOGUE if name.startswith("SRL")},
     **{name: _lut_ram for name in CATALOGUE if re.match(r"RAM\d", name)},
-    **dict.fromkeys(("MUXF7", "MUXF8"), Multiplexer("O", "S", "I1", "I0")),
+    "MUXF7": (_wide_mux := partial(multiplexer, output="O", select="S", high="I1", low="I0")),
+    "MUXF8": _wide_mux,
     **dict.fromkeys(("RAMB18E1", "RAMB36E1"), _block_ram),
     "LUT6_2": _dual_lut,
     "CARRY4": _carry,
-    "MUXCY": Multiplexer("O", "S", "CI", "DI"),
+    "MUXCY": partial(multiplexer, output="O", select="S", high="CI", low="DI"),
     "XORCY": _sum,
     "INV": _inverter,
     **dict.fromkeys(("VCC", "GND"), _supply),

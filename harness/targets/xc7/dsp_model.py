@@ -2,13 +2,14 @@
 
 from kyberbench.harness.hdl.primitives.catalogue import CATALOGUE
 from kyberbench.harness.hdl.primitives.cells import Cell
-from kyberbench.harness.netlist.circuit import Bus, constant, extend
-from kyberbench.harness.targets.fpga.mapped_cell import MappedCell
+from kyberbench.harness.netlist.cells import Bus
+from kyberbench.harness.netlist.circuit import constant, extend
+from kyberbench.harness.netlist.mapped import MappedCell
 
 WIDTH = 48
 CASCADE_SHIFT = 17
 ZEROS, ONES = [0] * WIDTH, [1] * WIDTH
-_LANE_BITS = {"ONE48": 48, "TWO24": 24, "FOUR12": 12}
+_SEGMENT_BITS = {"ONE48": 48, "TWO24": 24, "FOUR12": 12}
 
 
 class _Slice:
@@ -61,8 +62,8 @@ class _Slice:
         sums, carries = zip(*map(circuit.full_adder, x, y, z), strict=True)
         left, right = circuit.mux(majority, carries, sums), circuit.mux(no_carries, ZEROS, carries)
         carry = circuit.all_of(carry, circuit.invert(circuit.any_of(no_carries, majority)))
-        lane, total, outs = _LANE_BITS[str(self.settings.parameters["USE_SIMD"])], [], [0] * 4
-        for start, end in ((at, at + lane) for at in range(0, WIDTH, lane)):
+        segment, total, outs = _SEGMENT_BITS[str(self.settings.parameters["USE_SIMD"])], [], [0] * 4
+        for start, end in ((at, at + segment) for at in range(0, WIDTH, segment)):
             *bits, out = circuit.add(
                 left[start:end], [0 if start else carry, *right[start : end - 1]]
             )

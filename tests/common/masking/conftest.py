@@ -1,6 +1,5 @@
 """An exhaustive check of a mapped netlist in the glitch-extended probing model, at first order."""
 
-import gzip
 from functools import cache
 from graphlib import TopologicalSorter
 from math import prod
@@ -10,8 +9,8 @@ import pytest
 
 from kyberbench.harness.netlist.circuit import Kind
 from kyberbench.harness.netlist.emit import emit
-from kyberbench.harness.targets.fpga.mapped_circuit import circuit_of
-from kyberbench.harness.targets.fpga.netlist import Netlist
+from kyberbench.harness.netlist.mapped import circuit_of
+from kyberbench.harness.targets.fpga.netlist import FpgaNetlist
 from kyberbench.harness.targets.fpga.synthesis import NETLIST_FILE, synthesise
 
 
@@ -94,6 +93,6 @@ def mapped(tmp_path):
 
     def synthesised(component, flow):
         synthesise(emit(component, name="gadget"), "gadget", flow, tmp_path, 600)
-        return Probing(Netlist(gzip.compress((tmp_path / NETLIST_FILE).read_bytes(), 1)), flow)
+        return Probing(FpgaNetlist((tmp_path / NETLIST_FILE).read_bytes()), flow)
 
     return synthesised

@@ -1,7 +1,5 @@
 """Simulates the models beside references in Python, with many instances in each design."""
 
-import gzip
-import json
 import random
 
 import pytest
@@ -11,11 +9,11 @@ from amaranth.lib.wiring import In, Out
 
 from kyberbench.harness.hdl.primitives import PRIMITIVES, declarations, with_models, xpm_source
 from kyberbench.harness.hdl.primitives.catalogue import instance
+from kyberbench.harness.netlist.cells import Netlist
 from kyberbench.harness.netlist.emit import embed
+from kyberbench.harness.netlist.mapped import circuit_of
 from kyberbench.harness.sim.builders import FromCircuit
 from kyberbench.harness.sim.simulation import CompiledModel, Simulation
-from kyberbench.harness.targets.fpga.mapped_circuit import circuit_of
-from kyberbench.harness.targets.fpga.netlist import Netlist
 from kyberbench.harness.targets.xc7.cell_models import CELL_MODELS
 from kyberbench.harness.tools.process import Deadline
 from kyberbench.harness.tools.yowasp import run_yosys
@@ -70,9 +68,7 @@ class Bench(wiring.Component):
 
     def as_netlist(self):
         """The same instances, on the cell models of the netlist's simulator."""
-        bench = json.loads((self.folder / "bench.json").read_bytes())["modules"]["bench"]
-        content = {"modules": {"bench": bench | {"attributes": {"top": 1}}}}
-        netlist = Netlist(gzip.compress(json.dumps(content).encode(), 1))
+        netlist = Netlist((self.folder / "bench.json").read_bytes())
         Fragment.get(self, None)  # So that Amaranth does not warn that it is unused.
         return CompiledModel.of(self, Deadline(600), FromCircuit(circuit_of(netlist, CELL_MODELS)))
 

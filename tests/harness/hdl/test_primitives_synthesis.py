@@ -1,6 +1,5 @@
 """What the front ends and the synthesis flows make of the primitives and the XPM memories."""
 
-import json
 import random
 import re
 from collections import Counter
@@ -20,6 +19,7 @@ from kyberbench.harness.hdl.primitives import (
 from kyberbench.harness.hdl.primitives.catalogue import CATALOGUE, Bits, instance
 from kyberbench.harness.hdl.primitives.cells import Cell
 from kyberbench.harness.model.errors import InputError, ToolError
+from kyberbench.harness.netlist.cells import Netlist
 from kyberbench.harness.netlist.emit import embed
 from kyberbench.harness.netlist.rtlil import Design
 from kyberbench.harness.sim.simulation import Simulation
@@ -61,8 +61,8 @@ def primitive(module, **parameters):
 
 def cells_after(flow, rtlil, folder):
     synthesise(rtlil, "top", flow, folder, timeout=600)
-    cells = json.loads((folder / NETLIST_FILE).read_bytes())["modules"]["top"]["cells"]
-    return Counter(cell["type"] for cell in cells.values() if cell["type"] != "$scopeinfo")
+    cells = Netlist((folder / NETLIST_FILE).read_bytes()).cells
+    return Counter(cell.type for cell in cells.values())
 
 
 def design(module, *lines):

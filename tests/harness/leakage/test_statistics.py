@@ -4,9 +4,9 @@ import pytest
 from kyberbench.common.params import SCHEMES
 from kyberbench.harness.leakage.assessment import run_test
 from kyberbench.harness.leakage.bench import Traces
-from kyberbench.harness.leakage.lanes import LANES, Snapshot
+from kyberbench.harness.leakage.parallel import COPIES, Snapshot
 from kyberbench.harness.leakage.statistics import threshold
-from kyberbench.harness.leakage.stimuli import SET_LANES, Stimuli
+from kyberbench.harness.leakage.stimuli import SET_SIZE, Stimuli
 from kyberbench.harness.vectors.oracle import Oracle
 
 SCHEME, SAMPLES, LEAKING = SCHEMES["ml-kem-512"], 300, 123
@@ -22,9 +22,9 @@ class Synthetic:
 
     def traces(self, batches, rng, watched=()):
         while True:
-            toggles = rng.binomial(16, 0.5, (3, LANES, SAMPLES))
+            toggles = rng.binomial(16, 0.5, (3, COPIES, SAMPLES))
             if self.again or not watched:
-                own = toggles[1, SET_LANES:, LEAKING]
+                own = toggles[1, SET_SIZE:, LEAKING]
                 own[:] = self.change(own)
             snapshots = {sample: Snapshot(toggles[:, :, sample], {}) for sample in watched}
             yield Traces(toggles.sum(0).astype(np.int16), snapshots)
@@ -64,10 +64,10 @@ def test_the_sets_have_the_same_public_data_and_the_oracle_s_answers(name, test)
     scheme = SCHEMES[name]
     batch, oracle = next(getattr(Stimuli(scheme, np.random.default_rng(3)), test)()), Oracle(scheme)
     assert len({dk[384 * scheme.k :] for dk in batch.keys}) == 1
-    assert len(set(batch.keys)) == (SET_LANES + 1 if test == "key" else 1)
-    sets = np.frombuffer(b"".join(batch.ciphertexts), np.uint8).reshape(2, SET_LANES, -1)
+    assert len(set(batch.keys)) == (SET_SIZE + 1 if test == "key" else 1)
+    sets = np.frombuffer(b"".join(batch.ciphertexts), np.uint8).reshape(2, SET_SIZE, -1)
     assert np.array_equal(*np.sort(sets, axis=1))
-    for lane in (0, SET_LANES - 1, SET_LANES, LANES - 1):
-        dk, c = batch.keys[lane], batch.ciphertexts[lane]
-        assert (key := oracle.decaps(dk, c)) == batch.shared_keys[lane]
-        assert (key != oracle.rejection_key(dk, c)) == (test == "message" and lane < SET_LANES)
+    for copy in (0, SET_SIZE - 1, SET_SIZE, COPIES - 1):
+        dk, c = batch.keys[copy], batch.ciphertexts[copy]
+        assert (key := oracle.decaps(dk, c)) == batch.shared_keys[copy]
+        assert (key != oracle.rejection_key(dk, c)) == (test == "message" and copy < SET_SIZE)

@@ -1,9 +1,8 @@
 """The ports of a memory, as Yosys infers them from Verilog whose meaning is known."""
 
-import json
-
 import pytest
 
+from kyberbench.harness.netlist.cells import Netlist
 from kyberbench.harness.netlist.memory import MEMORY, memory_cell, read_memory, value_of
 from kyberbench.harness.tools.yowasp import run_yosys
 
@@ -24,18 +23,17 @@ endmodule
 
 
 def _memory(path):
-    top = json.loads(path.read_bytes())["modules"]["top"]
-    (cell,) = (each for each in top["cells"].values() if each["type"] == MEMORY)
-    memory = read_memory(lambda name: cell["parameters"][name][::-1], cell["connections"].get)
-    return memory, cell, {name: port["bits"] for name, port in top["ports"].items()}
+    netlist = Netlist(path.read_bytes())
+    (cell,) = (each for each in netlist.cells.values() if each.type == MEMORY)
+    return cell.as_memory(), cell, netlist.ports
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("memory")
     (folder / "top.v").write_text(SOURCE)
-    script = "read_verilog top.v; proc; opt; memory_dff; memory_collect; opt_clean"
-    script += "; write_json clocked.json; memory_nordff; write_json unclocked.json"
+    script = "read_verilog top.v; hierarchy -top top; proc; opt; memory_dff; memory_collect"
+    script += "; opt_clean; write_json clocked.json; memory_nordff; write_json unclocked.json"
     run_yosys(script, cwd=folder, log="yosys.log", timeout=300)
     return folder
 
@@ -47,12 +45,12 @@ def test_a_memory_has_the_words_and_ports_of_its_source(folder):
     first, second = memory.writes
     assert [first.clock] == ports["clk"] and first.is_clocked and first.is_rising
     assert (first.overrides, second.overrides) == ([], [0])
-    assert second.enables[3:] == ["0"] * 3
+    assert second.enables[3:] == [0] * 3
     direct, clocked = sorted(memory.reads, key=lambda port: bool(port.register))
     assert (direct.address, direct.data, direct.register) == (ports["b"], ports["r"], None)
     assert (clocked.address, clocked.data) == (ports["c"], ports["q"])
     register = clocked.register
-    assert [register.enable, register.reset, register.clear] == [*ports["en"], *ports["rst"], "0"]
+    assert [register.enable, register.reset, register.clear] == [*ports["en"], *ports["rst"], 0]
     assert register.reset_needs_enable and not register.transparent_for
     assert (value_of(register.reset_value), value_of(register.initial_value)) == (5, 9)
 
@@ -62,8 +60,8 @@ def test_a_memory_is_written_as_it_was_read(folder):
     parameters, ports = memory_cell(memory)
     assert read_memory(parameters.get, ports.get) == memory
     assert {name: len(digits) for name, digits in parameters.items()} == {
-        name: len(text) for name, text in cell["parameters"].items() if name != "MEMID"
+        name: len(text) for name, text in cell.parameters.items() if name != "MEMID"
     }
     assert {name: len(bits) for name, bits in ports.items()} == {
-        name: len(bits) for name, bits in cell["connections"].items()
+        name: len(cell[name]) for name in cell.ports
     }

@@ -123,8 +123,9 @@ def netlist(cells):
     top = {
         "attributes": {"top": 1},
         "netnames": {},
+        "ports": {},
         "cells": {
-            f"{kind}{n}": {"type": kind, "attributes": {}, "connections": {}}
+            f"{kind}{n}": {"type": kind, "parameters": {}, "attributes": {}, "connections": {}}
             for kind, count in cells.items()
             for n in range(count)
         },

@@ -17,8 +17,10 @@ from kyberbench.archs.serial_bram.multiplier import SerialBramMultiplier
 from kyberbench.common.streams.pipeline import register
 from kyberbench.harness.model.points import Workload
 from kyberbench.harness.netlist.built_core import BuiltCore
+from kyberbench.harness.netlist.cells import Netlist
 from kyberbench.harness.netlist.circuit import Circuit, SwitchingMeter
 from kyberbench.harness.netlist.emit import emit
+from kyberbench.harness.netlist.mapped import circuit_of
 from kyberbench.harness.sim.builders import FromCircuit
 from kyberbench.harness.sim.pins import Drive, PinSimulator
 from kyberbench.harness.targets.asic.cell_models import cell_models
@@ -28,8 +30,6 @@ from kyberbench.harness.targets.asic.library import Library
 from kyberbench.harness.targets.asic.sources import read_library
 from kyberbench.harness.targets.asic.synthesis import MapToCells
 from kyberbench.harness.targets.asic.timing import Timing
-from kyberbench.harness.targets.fpga.mapped_circuit import circuit_of
-from kyberbench.harness.targets.fpga.netlist import Netlist
 from kyberbench.harness.tools.process import Deadline
 from kyberbench.harness.verify.failure import GateFailure
 from kyberbench.harness.verify.workload_gate import check_random_power_ups
@@ -94,7 +94,9 @@ def mapped(component, path, folder):
     core = BuiltCore("top", "", gzip.compress(emit(component, name="top").encode()))
     MapToCells(core, source := read_library(path)).run(folder)
     assert not list(folder.glob("*.lib"))
-    return CellNetlist(Netlist((folder / "netlist.json.gz").read_bytes()), Library(source.text))
+    return CellNetlist(
+        Netlist.from_gzip((folder / "netlist.json.gz").read_bytes()), Library(source.text)
+    )
 
 
 def test_the_clock_and_the_power_are_near_openstas(liberty, tmp_path):
@@ -118,7 +120,7 @@ def test_the_clock_and_the_power_are_near_openstas(liberty, tmp_path):
 
     timing = Timing(cells)
     energies = transition_energies(cells, timing)
-    a_cycle = 2 * energies.pop(cells.clock) + ACTIVITY * sum(energies.values())
+    a_cycle = 2 * energies.pop(cells.netlist.clock) + ACTIVITY * sum(energies.values())
     assert timing.period_ns == pytest.approx(PERIOD_NS - slack, rel=0.1)
     assert leakage_mw(cells) == pytest.approx(leakage, rel=0.01)
     assert a_cycle / PERIOD_NS == pytest.approx(internal + switching, rel=0.2)
@@ -166,7 +168,7 @@ def test_recovery_is_timed_and_internal_energy_adds_up_over_supplies(tmp_path):
     path = edited_library(tmp_path, reset_pin, reset_pin + recovery, clock_pin, clock_pin + power)
     cells = mapped(ReleasedLate(), path, tmp_path)
     assert (timing := Timing(cells)).period_ns > 50
-    assert transition_energies(cells, timing)[cells.clock] == pytest.approx(2 * (3 + 1))
+    assert transition_energies(cells, timing)[cells.netlist.clock] == pytest.approx(2 * (3 + 1))
 
 
 def test_large_rams_become_macros_and_the_netlist_does_what_its_rtl_does(tmp_path):

@@ -1,4 +1,3 @@
-import gzip
 from random import Random
 
 from amaranth.hdl import Cat, Module, Signal
@@ -7,13 +6,13 @@ from amaranth.lib.wiring import In, Out
 
 from kyberbench.common.streams.pipeline import register
 from kyberbench.common.streams.rom import block_rom
+from kyberbench.harness.netlist.cells import Netlist
 from kyberbench.harness.netlist.emit import emit
+from kyberbench.harness.netlist.mapped import circuit_of
 from kyberbench.harness.sim.builders import FromCircuit
 from kyberbench.harness.sim.pins import Drive, PinSimulator
 from kyberbench.harness.targets.ecp5.flow import FLOW
 from kyberbench.harness.targets.fpga.jobs import packed
-from kyberbench.harness.targets.fpga.mapped_circuit import circuit_of
-from kyberbench.harness.targets.fpga.netlist import Netlist
 from kyberbench.harness.targets.fpga.synthesis import NETLIST_FILE, synthesise
 from kyberbench.harness.tools.process import Deadline
 
@@ -53,15 +52,13 @@ class Pipelines(wiring.Component):
 
 def test_plain_registers_move_into_the_blocks_and_every_output_stays_the_same(tmp_path):
     synthesise(emit(Pipelines(), name="top"), "top", FLOW, tmp_path, 900)
-    netlist = Netlist(gzip.compress(packed((tmp_path / NETLIST_FILE).read_bytes(), FLOW), 1))
+    netlist = Netlist(packed((tmp_path / NETLIST_FILE).read_bytes(), FLOW))
     used = [
         " ".join(
-            name
-            for name, value in sorted(cell["parameters"].items())
-            if value in ("OUTREG", "CLK0")
+            name for name, value in sorted(cell.parameters.items()) if value in ("OUTREG", "CLK0")
         )
         for cell in netlist.cells.values()
-        if cell["type"] in ("DP16KD", "MULT18X18D")
+        if cell.type in ("DP16KD", "MULT18X18D")
     ]
     rams = ["", "REGMODE_A", "REGMODE_A REGMODE_B"]
     multipliers = ["", "REG_INPUTA_CLK REG_INPUTB_CLK", "REG_OUTPUT_CLK"]

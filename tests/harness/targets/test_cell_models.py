@@ -1,6 +1,5 @@
 """The netlist's cell models: against RTL that Yosys maps to them, and against each other."""
 
-import gzip
 from random import Random
 
 import pytest
@@ -8,15 +7,15 @@ from amaranth.hdl import Module, Signal, signed
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
+from kyberbench.harness.netlist.cells import Cell
 from kyberbench.harness.netlist.circuit import Circuit
 from kyberbench.harness.netlist.emit import emit
+from kyberbench.harness.netlist.mapped import MappedCell, circuit_of
 from kyberbench.harness.sim.builders import FromCircuit
 from kyberbench.harness.sim.pins import Drive, PinSimulator
 from kyberbench.harness.targets import ecp5, xc7
 from kyberbench.harness.targets.fpga.jobs import packed
-from kyberbench.harness.targets.fpga.mapped_cell import MappedCell
-from kyberbench.harness.targets.fpga.mapped_circuit import circuit_of
-from kyberbench.harness.targets.fpga.netlist import Netlist
+from kyberbench.harness.targets.fpga.netlist import FpgaNetlist
 from kyberbench.harness.targets.fpga.synthesis import NETLIST_FILE, synthesise
 from kyberbench.harness.tools.process import Deadline
 
@@ -86,7 +85,7 @@ def stimulus():
 def test_a_netlist_does_what_its_rtl_does(stimulus, tmp_path, flow, cells):
     core, (drives, expected) = Assorted(), stimulus
     synthesise(emit(core, name="top"), "top", flow, tmp_path, 900)
-    netlist = Netlist(gzip.compress(packed((tmp_path / NETLIST_FILE).read_bytes(), flow), 1))
+    netlist = FpgaNetlist(packed((tmp_path / NETLIST_FILE).read_bytes(), flow))
     assert set(cells.split()) <= netlist.summary(flow).cells.keys()
     builder = FromCircuit(circuit_of(netlist, flow.cell_models))
     simulator = PinSimulator(core, Deadline(600), builder)
@@ -110,8 +109,13 @@ def words_read(write_mode, writes):
     connections = {"CLKARDCLK": [clock], "CLKBWRCLK": [clock], "ENARDEN": ["1"], "ENBWREN": ["1"]}
     connections |= {"WEA": enables[:1], "WEBWE": enables[1:], "DIADI": data, "DOBDO": word}
     parameters = widths | {"WRITE_MODE_A": write_mode, "WRITE_MODE_B": "READ_FIRST"}
-    cell = {"type": "RAMB18E1", "parameters": parameters, "connections": connections}
-    xc7.FLOW.cell_models["RAMB18E1"](MappedCell(circuit, "ram", cell, clock))
+    cell = {
+        "type": "RAMB18E1",
+        "parameters": parameters,
+        "connections": connections,
+        "attributes": {},
+    }
+    xc7.FLOW.cell_models["RAMB18E1"](MappedCell(Cell("ram", cell), circuit, clock))
     circuit.inputs, circuit.outputs = {"write": enables, "data": data}, {"word": word}
     emit(ports := Ports(), name="top")
     simulator = PinSimulator(ports, Deadline(600), FromCircuit(circuit))

@@ -4,7 +4,8 @@ import re
 import pytest
 
 from kyberbench.harness.model.errors import InputError
-from kyberbench.harness.targets.asic.library import Library, Table, truth_table
+from kyberbench.harness.targets.asic.liberty import truth_table
+from kyberbench.harness.targets.asic.library import Library, Table
 from kyberbench.harness.targets.asic.sources import read_library
 
 GOOD = read_library(None).text

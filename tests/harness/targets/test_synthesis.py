@@ -22,11 +22,13 @@ def synthesise(monkeypatch, tmp_path):
             if isinstance(outcome, str):
                 (cwd / synthesis.LOG_FILE).write_text(outcome)
                 raise ToolError("yosys failed with status 1")
+            flip_flop = {"type": "FF", "parameters": {}, "attributes": {}}
             cells = {
-                f"ff{n}": {"connections": {"Q": [net]}, "port_directions": {"Q": "output"}}
+                f"ff{n}": flip_flop
+                | {"connections": {"Q": [net]}, "port_directions": {"Q": "output"}}
                 for n, net in enumerate(outcome)
             }
-            top = {"attributes": {"top": 1}, "cells": cells}
+            top = {"attributes": {"top": 1}, "ports": {}, "cells": cells}
             (cwd / synthesis.NETLIST_FILE).write_text(json.dumps({"modules": {"top": top}}))
 
         monkeypatch.setattr(synthesis, "run_yowasp", yosys)

@@ -7,8 +7,8 @@ from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.harness.leakage.gates import TOP, gate_netlist
-from kyberbench.harness.leakage.lanes import LANES, LanesDiffer, LaneSimulation, to_lanes
+from kyberbench.harness.leakage.parallel import COPIES, CopiesDiffer, ParallelSimulation, to_rows
+from kyberbench.harness.leakage.reader import TOP, logic_netlist
 from kyberbench.harness.leakage.schedule import Schedule
 from kyberbench.harness.netlist.emit import emit
 from kyberbench.harness.sim.simulation import Condition
@@ -18,7 +18,7 @@ CYCLES = 60
 
 
 class Mixed(wiring.Component):
-    """Has each kind of memory port, and an address that differs from lane to lane."""
+    """Has each kind of memory port, and an address that differs from copy to copy."""
 
     i: In(16)
     o: Out(16)
@@ -58,44 +58,47 @@ class Mixed(wiring.Component):
 
 @pytest.fixture(scope="module")
 def schedule():
-    return Schedule(gate_netlist(emit(Mixed(), name=TOP), Deadline(300)))
+    return Schedule(logic_netlist(emit(Mixed(), name=TOP), Deadline(300)))
 
 
-@pytest.mark.parametrize("lane", [0, 77, LANES - 1])
-def test_a_lane_has_the_outputs_and_toggles_of_a_simulation_of_its_own(schedule, simulate, lane):
-    inputs = np.random.default_rng(1).integers(256, size=(CYCLES, LANES, 2), dtype=np.uint8)
-    lanes, traces = LaneSimulation(schedule, Deadline(300)), np.zeros((LANES, CYCLES), np.int16)
-    lanes.record(traces, watched=[20])
+@pytest.mark.parametrize("copy", [0, 77, COPIES - 1])
+def test_a_copy_has_the_outputs_and_toggles_of_a_simulation_of_its_own(schedule, simulate, copy):
+    inputs = np.random.default_rng(1).integers(256, size=(CYCLES, COPIES, 2), dtype=np.uint8)
+    copies, traces = (
+        ParallelSimulation(schedule, Deadline(300)),
+        np.zeros((COPIES, CYCLES), np.int16),
+    )
+    copies.record(traces, watched=[20])
     outputs = []
     for words in inputs:
-        lanes.write_lanes("i", to_lanes(words))
-        lanes.step()
-        bits = lanes.read_lanes("o")[:, lane // 8] >> lane % 8 & 1
+        copies.write_copies("i", to_rows(words))
+        copies.step()
+        bits = copies.read_copies("o")[:, copy // 8] >> copy % 8 & 1
         outputs.append(sum(int(bit) << n for n, bit in enumerate(bits)))
-    assert np.array_equal(lanes.snapshots[20].toggles.sum(0), traces[:, 20])
+    assert np.array_equal(copies.snapshots[20].toggles.sum(0), traces[:, 20])
 
     async def bench(ctx):
         state, ports = single.counted()
         before = [*map(ctx.get, state), *[0] * len(ports)]
         for cycle, words in enumerate(inputs):
-            ctx.set(single.i, int.from_bytes(words[lane].tobytes(), "little"))
+            ctx.set(single.i, int.from_bytes(words[copy].tobytes(), "little"))
             assert ctx.get(single.o) == outputs[cycle]
             at_ports = list(map(ctx.get, ports))
             await ctx.tick()
             after = [*map(ctx.get, state), *at_ports]
             toggles = sum((old ^ new).bit_count() for old, new in zip(before, after, strict=True))
-            assert traces[lane, cycle] == toggles
+            assert traces[copy, cycle] == toggles
             before = after
 
     simulate(single := Mixed(), bench)
 
 
-def test_lanes_that_part_ways_are_noticed(schedule):
-    lanes = LaneSimulation(schedule, Deadline(300))
-    words = np.random.default_rng(2).integers(256, size=(LANES, 2), dtype=np.uint8)
-    lanes.write_lanes("i", to_lanes(words))
-    with pytest.raises(LanesDiffer):
-        lanes.wait_for_any([Condition("o", 15, 1, 1)], 20)
+def test_copies_that_part_ways_are_noticed(schedule):
+    copies = ParallelSimulation(schedule, Deadline(300))
+    words = np.random.default_rng(2).integers(256, size=(COPIES, 2), dtype=np.uint8)
+    copies.write_copies("i", to_rows(words))
+    with pytest.raises(CopiesDiffer):
+        copies.wait_for_any([Condition("o", 15, 1, 1)], 20)
 
 
 def test_registers_and_ports_have_the_names_of_the_design(schedule):
@@ -114,6 +117,6 @@ def test_a_read_that_only_feeds_a_register_shows_no_word_while_that_is_disabled(
                 m.d.sync += self.copy.eq(self.direct.data)
             return m
 
-    registers = gate_netlist(emit(Clocked(), name=TOP), Deadline(300)).registers
+    registers = logic_netlist(emit(Clocked(), name=TOP), Deadline(300)).registers
     (port,) = (each for each in registers if each.is_probe and each.name == "words (read port)")
     assert len(port.state) == 3  # Its address.
