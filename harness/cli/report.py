@@ -48,7 +48,9 @@ def write_tables(
         only_files=True,
     )
     settings = settings.model_copy(update={"stale": stale.marks})
-    save(folder, outdated(report_files(folder, gather(folder, rows, settings), settings)))
+    save(
+        folder, outdated(report_files(folder, gather(folder, rows, settings), settings, jobs=jobs))
+    )
     stale.save_hashes(folder)
 
 
@@ -89,7 +91,7 @@ def report(
     folder = out or folders[0]
     settings = read_settings(folder)
     if reset:
-        settings = ReportSettings(files=settings.files)
+        settings = ReportSettings(tracked=settings.tracked, files=settings.files)
     others = [each for each in folders if each.resolve() != folder.resolve()]
     for other in others:
         read_rows(other)  # So that a mistyped folder is named as it was typed.
@@ -121,7 +123,7 @@ def report(
     for point, difference in list(study.tool_differences.items())[:NAMES_SHOWN]:
         click.echo(f"Warning: {point} was measured with {difference}", err=True)
     refreshed = {page: refresh(text, study, source=page) for page, text in texts.items()}
-    files = report_files(folder, study, settings)
+    files = report_files(folder, study, settings, jobs=jobs, to_check=check)
     outputs = {os.path.realpath(path) for path in files}
     for path in (*published, *pages):
         if os.path.realpath(path) in outputs:

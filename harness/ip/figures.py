@@ -7,13 +7,10 @@ from kyberbench.common.ip.builds import ip_name
 from kyberbench.common.params import ML_KEM_ANY, Scheme
 from kyberbench.harness.model.points import SIM, Point
 from kyberbench.harness.model.records import (
-    RECORDS_FOLDER,
     Record,
-    file_stem,
-    read_record,
     read_records,
 )
-from kyberbench.harness.reports.sources import shipped_folders
+from kyberbench.harness.reports.shipped import shipped_records
 
 
 def datasheet_rows(design: str, bus: str, scheme: Scheme, results: Path | None) -> list[Record]:
@@ -22,12 +19,7 @@ def datasheet_rows(design: str, bus: str, scheme: Scheme, results: Path | None) 
     If the block has no row for this scheme, its rows for all levels stand in.
     """
     block = ip_name(design, bus)
-    shipped = (
-        read_record(path)
-        for folder in shipped_folders()
-        for name in (block, design)
-        for path in sorted((folder / RECORDS_FOLDER).glob(f"{file_stem(name)}+*.json"))
-    )
+    shipped = (*shipped_records(block), *shipped_records(design))
     by_point: dict[Point, Record] = {each.point: each for each in shipped}
     by_point |= {each.point: each for each in (read_records(results) if results else ())}
     records = by_point.values()

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
-from functools import partial
-from typing import Any, Literal, Self
+from functools import lru_cache, partial
+from operator import attrgetter
+from typing import Any, Literal
 
 from kyberbench.harness.model.evidence import cycles_of_io_alone
 from kyberbench.harness.model.implementation import TargetFigure
@@ -30,7 +31,7 @@ class Column:
     heading: str
     _: KW_ONLY
     format: str | None = None
-    short_heading: str | None = None  # LaTeX, where a narrower heading is needed
+    short_heading: str | None = None  # For LaTeX, where a narrower heading is needed
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,6 @@ class Figure(Column):
     topic: Topic
     better: Literal["lower", "higher"] | None = "lower"
     replaces: str | None = None
-
-    @classmethod
-    def of_target(cls, declared: TargetFigure) -> Self:
-        source = f"figures.{declared.name}.value"
-        return cls(**declared.model_dump(exclude={"is_area"}), source=source, topic="area")
 
     def path(self, record: Record) -> str:
         """The field that holds the figure or, if it is computed, its name."""
@@ -91,6 +87,11 @@ def _total_cycles(record: Record) -> float | None:
     return record.multiplier.polymul_cycles if record.multiplier else None
 
 
+@lru_cache(4096)  # A workload has the same timelines on every target.
+def _io_alone(*timelines: tuple[str, str]) -> int | None:
+    return cycles_of_io_alone(dict(timelines))
+
+
 def _without_io(command: str) -> Callable[[Record], float | None]:
     """From start to done or, for a core with our streams, all cycles but those of I/O alone."""
 
@@ -98,7 +99,7 @@ def _without_io(command: str) -> Callable[[Record], float | None]:
         kem, evidence = record.kem, record.kem or record.signature
         if evidence and (own := evidence.core_cycles) is not None:
             return own[command].mean if command in own else None
-        io_alone = cycles_of_io_alone(kem.timeline.get(command, {})) if kem else None
+        io_alone = _io_alone(*kem.timeline.get(command, {}).items()) if kem else None
         return kem.cycles[command].mean - io_alone if kem and io_alone is not None else None
 
     return read
@@ -156,41 +157,6 @@ _throughput = partial(
 )
 
 
-def _of_asic(name: str, heading: str, *where: Any, **details: Any) -> Figure:
-    return Figure(name, heading, f"figures.{name}.value", *where, topic="area", **details)
-
-
-def _energy(name: str, heading: str, levels: tuple[Level, ...]) -> Figure:
-    return _of_asic(f"{name}_energy_nj", f"{heading} (nJ)", levels, CSV, unit="nJ", format=".1f")
-
-
-def _per_kge(name: str, heading: str, levels: tuple[Level, ...]) -> Figure:
-    rate = Derived(lambda t, _: 1e6 * t.fmax_mhz / _positive(t[f"{name}_cycles"]) / t.total_kge)
-    details: dict[str, Any] = {"levels": levels, "outputs": CSV, "unit": "operations/s/kGE"}
-    return _throughput(f"{name}_per_kge", f"{heading}/s/kGE", rate, **details)
-
-
-# What a bit of a memory macro adds to the total: about that of a small two-port SRAM.
-GE_A_MEMORY_BIT = 1
-_gates = partial(_of_asic, unit="kGE", format=".1f")
-
-# Records keep these as a target's own figures, so another package's target can give them too.
-ASIC_FIGURES = (
-    _gates("kge", "kGE"),
-    _gates("register_kge", "Register kGE", LEVELS, CSV),
-    _of_asic("memory_bits", "Memory bits", unit="bits", format=".0f", short_heading="Mem.\\ bits"),
-    _gates("total_kge", "Total kGE", short_heading="Total"),
-    _of_asic("energy_nj", "Energy (nJ)", TIMED, unit="nJ", format=".1f", short_heading="nJ"),
-    _energy("clock", "Clock's share", TIMED),
-    _energy("leakage", "Leakage", TIMED),
-    _energy("keygen", "Keygen", KEM + SIGNATURE),
-    _energy("encaps", "Encaps", KEM),
-    _energy("decaps", "Decaps", KEM),
-    _energy("decaps_resident", "Resident", KEM),
-    *(_energy(name.lower(), name, MULTIPLIER) for name in ("NTT", "INTT", "PWM")),
-    *(_energy(name.lower(), name, SIGNATURE) for name in ("Sign", "Verify")),
-)
-
 # In the order of the columns of a CSV file.
 # fmt: off
 FIGURES = (
@@ -201,7 +167,7 @@ FIGURES = (
     _cycles("decaps_cycles", "Decaps", "kem.cycles.decaps.mean", KEM, NOT_LATEX,
             short_heading="Dec."),
     _cycles("decaps_resident_cycles", "Resident", "kem.cycles.decaps_resident.mean", KEM,
-            short_heading="Dec.\\ (res.)"),
+            short_heading="Dec. (res.)"),
     _cycles("ntt_cycles", "NTT", "multiplier.ntt_cycles", MULTIPLIER),
     _cycles("intt_cycles", "INTT", "multiplier.intt_cycles", MULTIPLIER),
     _cycles("pwm_cycles", "PWM", "multiplier.pwm_cycles", MULTIPLIER),
@@ -225,7 +191,7 @@ FIGURES = (
              unit="equivalent slices", format=".0f"),
     _product("at", "AT", Derived(lambda t, _: _size(t) * _seconds(t)), unit="area x seconds"),
     _product("ens_cycles", "ENS x cycles", Derived(lambda t, _: t.ens * _positive(t.cycles)),
-             unit="ENS x cycles", short_heading=r"ENS$\cdot$cyc.", replaces="at"),
+             unit="ENS x cycles", short_heading="ENS·cyc.", replaces="at"),
     _product("lut_seconds", "LUT x s", Derived(lambda t, _: t.lut * _seconds(t)), outputs=CSV,
              unit="LUTs x seconds"),
     Figure("time_us", "Time (us)", Derived(_microseconds), TIMED, ("csv", "page"), format=".1f",
@@ -245,33 +211,51 @@ FIGURES = (
     _alone("encaps_core_cycles", "Encaps, no I/O", _without_io("encaps")),
     _alone("decaps_core_cycles", "Decaps, no I/O", _without_io("decaps")),
     _alone("decaps_resident_core_cycles", "Resident, no I/O", _without_io("decaps_resident")),
-    *ASIC_FIGURES,
-    _per_kge("keygen", "Keygens", KEM + SIGNATURE),
-    _per_kge("encaps", "Encaps", KEM),
-    _per_kge("decaps_resident", "Resident", KEM),
-    _per_kge("sign", "Signs", SIGNATURE),
-    _per_kge("verify", "Verifies", SIGNATURE),
     _alone("sign_core_cycles", "Sign, no I/O", _without_io("sign"), levels=SIGNATURE),
     _alone("verify_core_cycles", "Verify, no I/O", _without_io("verify"), levels=SIGNATURE),
 )
 # fmt: on
 
 
+_BY_NAME = {figure.name: figure for figure in FIGURES}
+
+
 def is_taken(name: str) -> bool:
     """Whether a target's own figure can't have this name."""
-    taken = (figure.name for figure in FIGURES if figure not in ASIC_FIGURES)
-    return name in ROW_LABELS or name in taken
+    return name in ROW_LABELS or name in _BY_NAME
 
 
-def figures_of(records: Iterable[Record]) -> list[Figure]:
-    """The figures above, and then those that the records' targets declared."""
-    declared = {
-        each.declaration.name: each.declaration
-        for record in records
-        for each in (record.figures or {}).values()
-    }
-    others = sorted(declared.keys() - {figure.name for figure in ASIC_FIGURES})
-    return [*FIGURES, *(Figure.of_target(declared[name]) for name in others)]
+def _rate(name: str, command: str, record: Record) -> float | None:
+    cycles, area = _BY_NAME[f"{command}_cycles"].read(record), record.area_figure
+    if name in (record.figures or ()) and record.fmax_mhz and cycles and area and area.value:
+        return float(1e6 * record.fmax_mhz / cycles / area.value)
+    return None
+
+
+def _of_target(declared: TargetFigure) -> Figure:
+    name, command = declared.name, declared.rate_of
+    return Figure(
+        **declared.model_dump(exclude={"is_area", "csv_only", "order", "measure_note", "rate_of"}),
+        source=partial(_rate, name, command) if command else f"figures.{name}.value",
+        outputs=CSV if declared.csv_only else EVERYWHERE,
+        topic="throughput" if command else "area",
+    )
+
+
+def _declared(records: Iterable[Record]) -> dict[str, Figure]:
+    found = (each.declaration for record in records for each in (record.figures or {}).values())
+    latest = {each.name: each for each in found}.values()
+    return {each.name: _of_target(each) for each in sorted(latest, key=attrgetter("order", "name"))}
+
+
+def figures_of(records: Iterable[Record], shipped: Iterable[Record] = ()) -> list[Figure]:
+    """The figures above, and those that the records' targets declared.
+
+    Those of the `shipped` records keep the place that they have in the shipped tables.
+    """
+    usual, place = _declared(shipped), list(_BY_NAME).index("sign_core_cycles")
+    others = (figure for name, figure in _declared(records).items() if name not in usual)
+    return [*FIGURES[:place], *usual.values(), *FIGURES[place:], *others]
 
 
 def by_topic(figures: Iterable[Figure], *topics: Topic) -> list[Figure]:

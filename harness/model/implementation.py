@@ -1,9 +1,15 @@
 """What synthesis and placement find, as records keep it."""
 
+import csv
+from functools import cache
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat
 
+from kyberbench.harness.model.points import LEVELS, Level
+
+Timed = Literal["keygen", "encaps", "decaps", "decaps_resident", "sign", "verify"]
 # Reports compute with floats, which hold no larger integer exactly.
 Count = Annotated[int, Field(ge=0, le=2**53)]
 FLOW_CODE = "flow_code"  # Among a record's options, a digest of the code that mapped its core.
@@ -53,10 +59,12 @@ class Placement(Model):
 
 
 class TargetFigure(Model):
-    """A figure that a target adds to the tables.
+    """A figure that a target adds to the tables of its `levels`.
 
-    `name` is its CSV column, and `format` a Python format for numbers. Designs are ranked by the
-    figure that `is_area`, in place of an FPGA's equivalent slices.
+    `name` is its CSV column, and `format` a Python format for numbers. Columns stand by `order`,
+    and then by name. Designs are ranked by the figure that `is_area`, in place of an FPGA's
+    equivalent slices; with a `measure_note`, that area is a measure of the table `sensitivity` too.
+    A `rate_of` a command is not measured: it is commands a second, for each unit of that area.
     """
 
     model_config = ConfigDict(extra="forbid")
@@ -67,10 +75,35 @@ class TargetFigure(Model):
     format: str = Field(default=".0f", pattern=r"^#?(\.[0-9])?[fg]$")
     better: Literal["lower", "higher"] | None = "lower"
     is_area: bool = False
+    short_heading: str | None = Field(default=None, max_length=40)
+    levels: tuple[Level, ...] = LEVELS
+    csv_only: bool = False
+    order: int = 0
+    measure_note: str | None = None
+    rate_of: Timed | Literal["ntt", "intt", "pwm", "polymul"] | None = None
+
+
+@cache
+def read_figures(path: Path) -> list[TargetFigure]:
+    """From a CSV file with a row for each, in order. An empty cell leaves the default."""
+    rows = csv.DictReader(path.read_text(encoding="utf-8").splitlines())
+    given = (row | {"levels": row["levels"].split(), "order": n} for n, row in enumerate(rows))
+    return [TargetFigure(**{name: cell for name, cell in row.items() if cell}) for row in given]
 
 
 class MeasuredFigure(Model):
     """A record keeps the declaration too, so that a report needs no target installed."""
 
     declaration: TargetFigure
-    value: float
+    value: float | None = None
+
+
+class Technology(Model):
+    """What a target's figures hold for, such as a cell library. A footnote gives the `remark`.
+
+    A row is ranked only if its `identity` is that of most rows of its target and scheme.
+    """
+
+    kind: str
+    identity: str
+    remark: str

@@ -1,6 +1,9 @@
 """Brings a record that an earlier release stored to today's form. The file is not changed."""
 
+from pathlib import Path
 from typing import Any
+
+from kyberbench.harness.model.implementation import read_figures
 
 Content = dict[str, Any]
 
@@ -8,10 +11,13 @@ Content = dict[str, Any]
 CELL_LIMITS = {"DP16KD": (271, "block RAM"), "TRELLIS_FF": (440, "flip-flops")}
 # The `scripts_sha256` of the scripts that releases up to 0.2.0 gave to Vivado.
 _FIRST_VIVADO_SCRIPTS = "26f5c430c8f598f44170f0779bcc3e81de11a03c5e7e70d856cf051c9db46df9"
+_ASIC_FIGURES = Path(__file__).parents[1] / "targets" / "asic" / "figures.csv"
 
 
 def upgraded(content: Content) -> Content:
     """`content` is a valid record as JSON, and stays as it is."""
+    if content.get("figures") and content["target"] == "asic" and not content["technology"]:
+        content = _with_the_declarations_of_asic(content)
     placements = list(map(_within_the_limits_of_its_cells, content["placements"]))
     return content | {"placements": placements, "options": _with_scripts(content["options"])}
 
@@ -29,3 +35,17 @@ def _with_scripts(options: Content) -> Content:
     if "vivado_revision" in options:
         return options | {"scripts_sha256": _FIRST_VIVADO_SCRIPTS}
     return options
+
+
+def _with_the_declarations_of_asic(content: Content) -> Content:
+    """Up to 0.2.0, the reports knew this target, so its records did not say all of this."""
+    figures = dict(content["figures"])
+    for each in read_figures(_ASIC_FIGURES):
+        figures[each.name] = figures.get(each.name, {}) | {"declaration": each}
+    limits = "it gives kGE only"
+    if content["clock_mhz"]:
+        limits = "the clock is before layout, energy is an estimate, and the total counts"
+        limits += " a memory bit as 1 GE"
+    digest, remark = str(content["options"].get("liberty_sha256")), f"{content['part']}; {limits}"
+    library = {"kind": "Library", "identity": digest, "remark": remark}
+    return content | {"figures": figures, "technology": library}

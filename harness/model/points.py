@@ -8,9 +8,9 @@ from kyberbench.common.signatures import SIGNATURE_SCHEMES
 Level = Literal["kem", "multiplier", "signature"]
 LEVELS: tuple[Level, ...] = get_args(Level)
 
-SIM, XC7, ECP5, VIVADO, ASIC = "sim", "xc7", "ecp5", "vivado", "asic"
-# The order of targets in tables. Those of other packages follow, by name.
-TARGET_ORDER = (SIM, XC7, ECP5, VIVADO, ASIC)
+SIM, XC7, ECP5, VIVADO = "sim", "xc7", "ecp5", "vivado"
+# The order of targets in tables. Any others follow, by name.
+TARGET_ORDER = (SIM, XC7, ECP5, VIVADO)
 
 
 def level_of(scheme: str) -> Level:

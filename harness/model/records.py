@@ -32,6 +32,7 @@ from kyberbench.harness.model.implementation import (
     Model,
     Placement,
     Synthesis,
+    Technology,
 )
 from kyberbench.harness.model.migration import upgraded
 from kyberbench.harness.model.points import Level, Point, Workload
@@ -88,6 +89,7 @@ class Record(Model):
     slack_ns: float | None = None
     clock_mhz: PositiveFloat | None = None
     figures: dict[str, MeasuredFigure] | None = None
+    technology: Technology | None = None
     kem: KemEvidence | None = None
     multiplier: MultiplierEvidence | None = None
     signature: SignatureEvidence | None = None
@@ -124,6 +126,12 @@ class Record(Model):
     def declarations(self) -> Declarations:
         """They are empty without evidence, and for a signature core."""
         return self.kem or self.multiplier or Declarations()
+
+    @property
+    def area_figure(self) -> MeasuredFigure | None:
+        """The target's own measure of area, if it has one."""
+        areas = [each for each in (self.figures or {}).values() if each.declaration.is_area]
+        return next((each for each in reversed(areas) if each.value is not None), None)
 
     @property
     def has_claimed_cycles(self) -> bool:

@@ -13,6 +13,7 @@ from kyberbench.harness.model.published import Published
 from kyberbench.harness.model.rows import AnyRecord
 
 SETTINGS_FILE = "report.json"
+UNTRACKED_FILE = "report.untracked.json"
 MAX_SETTINGS_BYTES = 16 * 2**20
 
 Weight = Annotated[float, Field(ge=0, le=10**6)]
@@ -36,7 +37,8 @@ class ReportSettings(Model):
     """`stale` holds the `stale_key` of rows. `files` are those written, each with its checksum.
 
     A picture has a digest of what it shows, too. The report also has the rows of `folders`, which
-    are relative to its own, and perhaps those that come with kyberbench.
+    are relative to its own, and perhaps those that come with kyberbench. If only the files
+    `tracked` are under version control, the others are listed in `UNTRACKED_FILE`, which is not.
     """
 
     model_config = ConfigDict(extra="forbid", validate_by_name=True, serialize_by_alias=True)
@@ -47,6 +49,7 @@ class ReportSettings(Model):
     folders: list[str] | None = None
     with_shipped: bool | None = None
     stale: list[str] = []
+    tracked: list[FileName] | None = None
     files: dict[FileName, str] = {}
 
 
@@ -72,7 +75,11 @@ def parse_weights(text: str) -> Weights:
 
 
 def read_settings(folder: Path) -> ReportSettings:
-    path = folder / SETTINGS_FILE
+    settings, untracked = _read(folder / SETTINGS_FILE), _read(folder / UNTRACKED_FILE)
+    return settings.model_copy(update={"files": untracked.files | settings.files})
+
+
+def _read(path: Path) -> ReportSettings:
     if not path.exists():
         return ReportSettings()
     try:

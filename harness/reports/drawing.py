@@ -1,21 +1,31 @@
 """Draws with Matplotlib, which is slow to load. The same input gives the same bytes."""
 
+import gc
+import pickle
+import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from io import BytesIO
 from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from matplotlib import style, ticker
+from fontTools import subset
+from matplotlib import font_manager, rc_context, style, ticker
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.text import Text
 
-from kyberbench.harness.model.evidence import busy_intervals
+Intervals = Sequence[tuple[int, int]]
 
+FONT, LATIN_FONT = "DejaVu Sans", "DejaVu Sans, Latin only"
+LATIN = {*map(chr, range(32, 127)), *"µ…\N{MINUS SIGN}"}
 COLUMN_INCHES, PAGE_INCHES = 3.4, 7.0
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#777777", "#d55e00", "#cc79a7", "#56b4e9")
 MARKERS = "osD^vPX<"
@@ -26,7 +36,7 @@ STYLE = {
     "pdf.fonttype": 42,  # Publishers refuse Type 3.
     "text.parse_math": False,
     "font.size": 7,
-    "font.sans-serif": ["DejaVu Sans"],
+    "font.sans-serif": [FONT],
     "axes.titlesize": 8,
     "axes.titlelocation": "left",
     "axes.titley": 1.0,
@@ -45,12 +55,39 @@ def house_style() -> Iterator[None]:
         yield
 
 
+@cache
+def _add_latin_font() -> TemporaryDirectory[str]:
+    """A PDF embeds a part of its font, and cutting that from the whole takes most of its time."""
+    folder = TemporaryDirectory(ignore_cleanup_errors=True)
+    options = subset.Options(legacy_kern=True, hinting=False)
+    options.drop_tables += ["FFTM", "GDEF", "GPOS", "GSUB", "MATH"]
+    subsetter, path = subset.Subsetter(options), str(Path(folder.name, "latin.ttf"))
+    subsetter.populate(text="".join(LATIN))
+    with subset.load_font(font_manager.findfont(FONT), options) as font:
+        subsetter.subset(font)
+        font.save(path)
+    entry = font_manager.FontEntry(fname=path, name=LATIN_FONT, size="scalable")
+    font_manager.fontManager.ttflist.append(entry)
+    return folder  # The cache keeps it until the process ends.
+
+
 def encode(figure: Figure, suffix: str) -> bytes:
     """As `svg` or `pdf`, without a date or a version."""
     left_out = ("Date", "Creator") if suffix == "svg" else ("CreationDate", "Creator", "Producer")
-    output = BytesIO()
-    figure.savefig(output, format=suffix, metadata=dict.fromkeys(left_out))
+    output, font = BytesIO(), FONT
+    if suffix == "pdf" and all(LATIN.issuperset(each.get_text()) for each in figure.findobj(Text)):
+        _add_latin_font()
+        font = LATIN_FONT
+    with rc_context({"font.sans-serif": [font]}):
+        figure.savefig(output, format=suffix, metadata=dict.fromkeys(left_out))
     return output.getvalue()
+
+
+def draw(kind: str, content: Mapping[str, Any], files: Sequence[str]) -> dict[str, bytes]:
+    """Each of the files, from the function `kind`, which takes the `content`."""
+    with house_style():
+        figure = globals()[kind](**content)
+        return {name: encode(figure, name.rpartition(".")[2]) for name in files}
 
 
 def _marks(number: int) -> dict[str, Any]:
@@ -128,10 +165,10 @@ def sensitivity(
     return figure
 
 
-def busy_share(timeline: str, cycles: int) -> Any:
+def busy_share(intervals: Intervals, cycles: int) -> Any:
     """How much of each of `BINS` equal spans of the cycles a unit is busy."""
     edges, busy = [0], [0]
-    for start, end in busy_intervals(timeline):
+    for start, end in intervals:
         edges += [start, end]
         busy += [busy[-1], busy[-1] + end - start]
     return np.diff(np.interp(np.linspace(0, cycles, BINS + 1), edges, busy)) * BINS / max(cycles, 1)
@@ -140,9 +177,9 @@ def busy_share(timeline: str, cycles: int) -> Any:
 def timelines(
     title: str,
     units: Sequence[str],
-    designs: Sequence[tuple[str, Sequence[tuple[str, int, dict[str, str]]]]],
+    designs: Sequence[tuple[str, Sequence[tuple[str, int, dict[str, Intervals]]]]],
 ) -> Figure:
-    """A band for each design, with a panel for each command: its name, cycles and timelines.
+    """A band for each design, with a panel for each command: its name, cycles and busy spells.
 
     The bands are one image, which stays small however often the units start and stop.
     """
@@ -160,7 +197,7 @@ def timelines(
         for (left, right), (command, cycles, busy) in zip(pairwise(lefts), commands, strict=True):
             axes.text(left, top - 1, f"{command}: {cycles} cycles", fontsize=6)
             for row, (unit, colour) in enumerate(zip(units, colours, strict=True), top):
-                share = busy_share(busy.get(unit, ""), cycles).clip(0, 1)[:, None]
+                share = busy_share(busy.get(unit, ()), cycles).clip(0, 1)[:, None]
                 image[row, left : right - BIN_GAP] = share * colour + (1 - share) * 0.95
     axes.imshow((image * 255).round().astype(np.uint8), aspect="auto", interpolation="nearest")
     axes.set_axis_off()
@@ -186,3 +223,9 @@ def leakage(title: str, panels: Sequence[Mapping[str, Any]]) -> Figure:
     figure.supxlabel("Cycle of the decapsulation; the dashed line is the threshold", fontsize=7)
     figure.supylabel("Largest |t|", fontsize=7)
     return figure
+
+
+if __name__ == "__main__":  # A process of `pictures.drawn`.
+    gc.set_threshold(100_000)
+    parts = [draw(*order) for order in pickle.load(sys.stdin.buffer)]
+    pickle.dump({name: image for part in parts for name, image in part.items()}, sys.stdout.buffer)

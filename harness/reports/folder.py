@@ -6,11 +6,16 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from kyberbench.harness.model.files import write_bytes, write_text
-from kyberbench.harness.model.report_settings import SETTINGS_FILE, ReportSettings, read_settings
+from kyberbench.harness.model.report_settings import (
+    SETTINGS_FILE,
+    UNTRACKED_FILE,
+    ReportSettings,
+    read_settings,
+)
 from kyberbench.harness.reports import latex
 from kyberbench.harness.reports.authorship import UsersFile, checksum, is_users
 from kyberbench.harness.reports.formats import csv, markdown
-from kyberbench.harness.reports.pictures import SUFFIXES, Picture, pictures
+from kyberbench.harness.reports.pictures import Picture, drawn, pictures
 from kyberbench.harness.reports.study import Study
 from kyberbench.harness.reports.tables import TABLES
 from kyberbench.harness.reports.webpage import webpage
@@ -22,6 +27,7 @@ Files = dict[Path, str | bytes | None]
 STEMS = {"published": "beside-published"}
 CSV_ONLY = ("conformance", "modules", "seeds")
 MACROS, PAGE = "macros.tex", "report.html"
+LISTINGS = (UNTRACKED_FILE, SETTINGS_FILE)
 NAMES_SHOWN = 8
 
 
@@ -45,40 +51,61 @@ def table_files(study: Study) -> dict[str, str]:
     return files
 
 
-def picture_files(picture: Picture, folder: Path, entries: Mapping[str, str]) -> dict[str, bytes]:
+def _current_images(picture: Picture, folder: Path, entries: Mapping[str, str]) -> dict[str, bytes]:
     """Drawing is slow, so files whose digests show them to be current are kept."""
-    names = {suffix: f"plots/{picture.name}.{suffix}" for suffix in SUFFIXES}
-    paths = {name: folder / name for name in names.values()}
-    kept = {name: path.read_bytes() for name, path in paths.items() if path.is_file()}
-    if all(name in kept and picture.digest(kept[name]) in entries.get(name, "") for name in paths):
-        return kept
-    return {names[suffix]: image for suffix, image in picture.draw().items()}
+    found = {
+        name: (folder / name).read_bytes() for name in picture.files if (folder / name).is_file()
+    }
+    return {n: image for n, image in found.items() if picture.digest(image) in entries.get(n, "")}
 
 
-def report_files(folder: Path, study: Study, settings: ReportSettings) -> Files:
-    """What `folder` should hold. `settings.files` says what the last report left in it."""
-    files: dict[str, str | bytes] = {**table_files(study)}
-    digests: dict[str, str] = {}
-    plots = {}
-    for picture in pictures(study):
-        images = picture_files(picture, folder, settings.files)
-        files |= images
-        digests |= {name: picture.digest(image) for name, image in images.items()}
-        plots[picture.name] = images[f"plots/{picture.name}.svg"]
-    files[PAGE] = webpage(study, plots)
-    entries = {name: f"{checksum(files[name])} {digests.get(name, '')}".strip() for name in files}
-    files[SETTINGS_FILE] = _settings_text(settings, entries)
+def report_files(
+    folder: Path, study: Study, settings: ReportSettings, *, jobs: int = 1, to_check: bool = False
+) -> Files:
+    """What `folder` should hold. `settings.files` says what the last report left in it.
+
+    A fresh clone has only the tracked files, so those `to_check` leave out others that it lacks.
+    """
+
+    def is_due(name: str) -> bool:
+        if not to_check or settings.tracked is None or name in settings.tracked:
+            return True
+        return name != UNTRACKED_FILE and (folder / name).exists()
+
+    shown = [each for each in pictures(study) if any(map(is_due, (PAGE, *each.files)))]
+    images: dict[str, bytes] = {}
+    for picture in shown:
+        images |= _current_images(picture, folder, settings.files)
+    needed = {name for p in shown for name in p.files if is_due(PAGE) or is_due(name)}
+    with drawn([p for p in shown if needed.intersection(p.files) - images.keys()], jobs) as new:
+        files: dict[str, str | bytes] = {**table_files(study)}
+        page = webpage(study) if is_due(PAGE) else None
+        images = dict(new) | images
+    if page:
+        files[PAGE] = page(plots={each.name: images[each.files[0]] for each in shown})
+    entries = {name: checksum(content) for name, content in (files | images).items()}
+    for picture in shown:
+        for name in images.keys() & picture.files:
+            entries[name] += f" {picture.digest(images[name])}"
+    files |= images | _listings(settings, entries)
     gone: Files = {
         folder / name: None
         for name, entry in settings.files.items()
         if name not in files and not is_users(folder / name, entry)
     }
-    return gone | {folder / name: text for name, text in files.items()}
+    return gone | {folder / name: content for name, content in files.items() if is_due(name)}
 
 
-def _settings_text(settings: ReportSettings, entries: Mapping[str, str]) -> str:
-    listed = settings.model_copy(update={"files": dict(sorted(entries.items()))})
-    return json.dumps(listed.model_dump(exclude_none=True), indent=1) + "\n"
+def _listings(settings: ReportSettings, entries: Mapping[str, str]) -> dict[str, str]:
+    """Each checksum travels with its file, so that a pull never makes a file look edited."""
+    listings = {SETTINGS_FILE: settings.model_copy(update={"files": {}})}
+    if settings.tracked is not None:
+        listings[UNTRACKED_FILE] = ReportSettings(files={})
+    for name, entry in sorted(entries.items()):
+        is_tracked = settings.tracked is None or name in settings.tracked
+        listings[SETTINGS_FILE if is_tracked else UNTRACKED_FILE].files[name] = entry
+    contents = {name: each.model_dump(exclude_none=True) for name, each in listings.items()}
+    return {name: json.dumps(content, indent=1) + "\n" for name, content in contents.items()}
 
 
 def differs(path: Path, content: str | bytes | None) -> bool:
@@ -107,7 +134,7 @@ def _refuse_users_files(folder: Path, names: Iterable[str], entries: Mapping[str
         path = folder / name
         if os.path.lexists(path.parent) and not path.parent.is_dir():
             in_the_way.add(path.parent)
-        elif path.is_symlink() if name == SETTINGS_FILE else is_users(path, entries.get(name)):
+        elif path.is_symlink() if name in LISTINGS else is_users(path, entries.get(name)):
             in_the_way.add(path)
     if paths := sorted(map(str, in_the_way)):
         more = f" and {len(paths) - NAMES_SHOWN} more" if len(paths) > NAMES_SHOWN else ""
@@ -123,14 +150,16 @@ def save(folder: Path, changes: Files) -> None:
     before = read_settings(folder)  # Again, since another run may have written to the folder.
     contents = {path.relative_to(folder).as_posix(): new for path, new in changes.items()}
     _refuse_users_files(folder, contents, before.files)
-    settings = contents.pop(SETTINGS_FILE, None) or _settings_text(before, before.files)
+    listings = {name: contents.pop(name) for name in LISTINGS if name in contents}
     if contents:  # If this is interrupted, the next report must know both versions as its own.
         entries = dict(before.files)
         for name, new in contents.items():
             old = (folder / name).read_bytes() if (folder / name).exists() else b""
             entries[name] = f"{checksum(old)} {checksum(new or b'')}"
-        write_text(folder / SETTINGS_FILE, _settings_text(before, entries))
-    for name, new in (contents | {SETTINGS_FILE: settings}).items() if changes else ():
+        for name, text in _listings(before, entries).items():
+            write_text(folder / name, text)
+        listings = _listings(before, before.files) | listings
+    for name, new in (contents | listings).items():
         if new is None:
             (folder / name).unlink()
         else:

@@ -10,7 +10,7 @@ from kyberbench.harness.reports import published_comparison
 from kyberbench.harness.reports.columns import Row, cell, filled, printable, rows_of, table_of
 from kyberbench.harness.reports.formats import TEMPLATES
 from kyberbench.harness.reports.ranking import Group, best_values, contenders, groups
-from kyberbench.harness.reports.sensitivity import MEASURES
+from kyberbench.harness.reports.sensitivity import measures
 from kyberbench.harness.reports.study import Study
 from kyberbench.harness.reports.tables import RTL_NOTE, STALE_NOTE, Table, View
 
@@ -56,7 +56,9 @@ def value(row: Row, column: Column) -> str:
 
 
 def heading(column: Column) -> str:
-    return escape(column.heading) if column.short_heading is None else column.short_heading
+    if column.short_heading is None:
+        return escape(column.heading)
+    return escape(column.short_heading).replace(". ", r".\ ").replace("·", r"$\cdot$")
 
 
 def slug(*names: str | None) -> str:
@@ -167,9 +169,9 @@ def sensitivity_table(group: Group, rows: pd.DataFrame, table: Table) -> str:
         line = designs.setdefault(row["design"], row)
         line |= {row["measure"]: row["area_time"], f"{row['measure']} rank": row.get("rank")}
         line["stale"] = line["stale"] or row["stale"]
-    columns = [table.study.columns["design"]]
+    columns, known = [table.study.columns["design"]], measures(table.study)
     for name in rows.measure.unique():
-        columns += [Column(name, MEASURES[name].heading, format=".3g")]
+        columns += [Column(name, known[name].heading, format=".3g")]
         columns += [Column(f"{name} rank", "#", format=".0f")]
     first = rows[(rows["rank"] == 1) & rows.rival.notna()]
     view = View(columns, table_of(designs.values()), f"{table.note} # is the rank.")

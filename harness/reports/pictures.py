@@ -2,23 +2,32 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+import pickle
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import resources
 from typing import Any
 
 from kyberbench.common.params import SCHEMES
+from kyberbench.harness.model.errors import ToolError
+from kyberbench.harness.model.evidence import busy_intervals
 from kyberbench.harness.model.records import EXCHANGE, Record
 from kyberbench.harness.model.report_settings import stale_key
 from kyberbench.harness.reports.columns import Row, printable, rows_of
 from kyberbench.harness.reports.latex import LONGEST_NAME, slug
 from kyberbench.harness.reports.leakage import curves
 from kyberbench.harness.reports.ranking import contenders, groups, pareto_front
-from kyberbench.harness.reports.sensitivity import MEASURES, sensitivity_rows
+from kyberbench.harness.reports.sensitivity import measures, sensitivity_rows
 from kyberbench.harness.reports.study import Study
 from kyberbench.harness.reports.timeline import length
 
 SUFFIXES = ("svg", "pdf")
+PICTURES_A_PROCESS = 4  # Fewer don't repay the start of one.
 MAX_NAMED = 20
 NAME_LENGTH = 20
 
@@ -31,19 +40,45 @@ class Picture:
     kind: str
     content: dict[str, Any]
 
+    @property
+    def files(self) -> list[str]:
+        return [f"plots/{self.name}.{suffix}" for suffix in SUFFIXES]
+
+    @cached_property
+    def _inputs(self) -> bytes:
+        code = resources.files("kyberbench.harness.reports").joinpath("drawing.py")
+        return json.dumps([self.kind, self.content, code.read_text(encoding="utf-8")]).encode()
+
     def digest(self, image: bytes) -> str:
         """Changes with what is shown, the code that draws it and the file that it gave."""
-        code = resources.files("kyberbench.harness.reports").joinpath("drawing.py")
-        inputs = json.dumps([self.kind, self.content, code.read_text(encoding="utf-8")])
         # Git may change the line ends of an SVG.
-        return hashlib.sha256(inputs.encode() + image.replace(b"\r\n", b"\n")).hexdigest()[:24]
+        return hashlib.sha256(self._inputs + image.replace(b"\r\n", b"\n")).hexdigest()[:24]
 
     def draw(self) -> dict[str, bytes]:
         from kyberbench.harness.reports import drawing
 
-        with drawing.house_style():
-            figure = getattr(drawing, self.kind)(**self.content)
-            return {suffix: drawing.encode(figure, suffix) for suffix in SUFFIXES}
+        return drawing.draw(self.kind, self.content, self.files)
+
+
+def _draw_elsewhere(share: Sequence[Picture]) -> dict[str, bytes]:
+    orders = pickle.dumps([(each.kind, each.content, each.files) for each in share])
+    argv = [sys.executable, "-P", "-m", "kyberbench.harness.reports.drawing"]
+    done = subprocess.run(argv, input=orders, capture_output=True)
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ToolError(f"drawing the plots failed with status {done.returncode}: {cause}")
+    images: dict[str, bytes] = pickle.loads(done.stdout)
+    return images
+
+
+@contextmanager
+def drawn(pictures: Sequence[Picture], jobs: int) -> Iterator[Iterator[tuple[str, bytes]]]:
+    """Each file's name and content. Many pictures are drawn meanwhile, by `jobs` processes."""
+    count = min(jobs, len(pictures) // PICTURES_A_PROCESS)
+    with ThreadPoolExecutor(max(count, 1)) as pool:
+        shares = [pictures[first::count] for first in range(count)]
+        parts = pool.map(_draw_elsewhere, shares) if count > 1 else (p.draw() for p in pictures)
+        yield (file for part in parts for file in part.items())
 
 
 def short_name(row: Row) -> str:
@@ -66,7 +101,7 @@ def area_time_pictures(study: Study) -> Iterator[Picture]:
         plotted, time = contenders(sized.assign(_competes=True))
         if plotted.empty or group.scheme not in (None, *SCHEMES):
             continue
-        rows, front = rows_of(plotted), rows_of(pareto_front(sized))
+        rows, front = rows_of(plotted), pareto_front(sized)
         area = rows[0]["_area_name"]
         named = rows if len(rows) <= MAX_NAMED else front[:MAX_NAMED]
         names = {row["design"] for row in named}
@@ -98,7 +133,11 @@ def timeline_pictures(study: Study) -> Iterator[Picture]:
         for row, record in list(chosen[scheme].values())[:MAX_NAMED]:
             assert record.kem
             timelines = [(command, record.kem.timeline[command]) for command in EXCHANGE]
-            bands.append((short_name(row), [(name, length(t), t) for name, t in timelines]))
+            panels = [
+                (command, length(own), {unit: busy_intervals(own[unit]) for unit in own})
+                for command, own in timelines
+            ]
+            bands.append((short_name(row), panels))
             units |= dict.fromkeys(unit for _, timeline in timelines for unit in timeline)
         title = f"{scheme}: busy units in KAT record 0, each panel on its own scale"
         if len(bands) < len(chosen[scheme]):
@@ -109,7 +148,7 @@ def timeline_pictures(study: Study) -> Iterator[Picture]:
 
 def sensitivity_pictures(study: Study) -> Iterator[Picture]:
     """One picture, with a panel for each group in which designs compete."""
-    styles = design_styles(study)
+    styles, known = design_styles(study), measures(study)
     panels: dict[str, dict[str, list[tuple[int, float]]]] = {}
     names: dict[str, str] = {}
     for row in sensitivity_rows(study):
@@ -119,11 +158,11 @@ def sensitivity_pictures(study: Study) -> Iterator[Picture]:
             line = panels.setdefault(row["scheme"] or "Multipliers", {}).setdefault(
                 row["design"], []
             )
-            line.append((list(MEASURES).index(row["measure"]), over_best))
+            line.append((list(known).index(row["measure"]), over_best))
     if panels:
         designs = [(design, name, styles[design]) for design, name in names.items()]
-        measures = [measure.heading for measure in MEASURES.values()]
-        content = {"measures": measures, "designs": designs, "panels": panels}
+        headings = [measure.heading for measure in known.values()]
+        content = {"measures": headings, "designs": designs, "panels": panels}
         yield Picture("sensitivity", "sensitivity", content)
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, product
-from math import inf, isclose
+from math import isclose
+from operator import itemgetter
 from typing import NamedTuple
 
 import pandas as pd
@@ -30,29 +31,27 @@ def groups(table: pd.DataFrame) -> dict[Group, pd.DataFrame]:
 def best_values(group: pd.DataFrame, figures: Iterable[Figure]) -> dict[str, float]:
     """By column. Where all the rows that compete tie, none is best."""
     ranked = {figure.name: figure.better for figure in figures if figure.better}
-    values = group.loc[group._competes, list(ranked)].astype(float)
-    lowest, highest = values.min(), values.max()
-    return {
-        name: lowest[name] if better == "lower" else highest[name]
-        for name, better in ranked.items()
-        if lowest[name] < highest[name]
-    }
+    competing, best = rows_of(group[group._competes]), {}
+    for name, better in ranked.items():
+        if len(values := {float(row[name]) for row in competing if row[name] is not None}) > 1:
+            best[name] = min(values) if better == "lower" else max(values)
+    return best
 
 
 def contenders(group: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     """The rows with area and time, and the column of that time: cycles, if there's no clock."""
-    group = group[group._competes]
-    time = "time_us" if group["at"].notna().any() else "cycles"
-    return group.dropna(subset=[time, "_area"]), time
+    time = "time_us" if group["at"][group._competes].notna().any() else "cycles"
+    return group[group._competes & group[time].notna() & group._area.notna()], time
 
 
-def pareto_front(group: pd.DataFrame) -> pd.DataFrame:
+def pareto_front(group: pd.DataFrame) -> list[Row]:
     """The rows that no other beats in area or time without losing in the other, fastest first."""
     rows, time = contenders(group)
-    rows = rows.sort_values([time, "_area"], kind="stable")
-    places = rows[[time, "_area"]].drop_duplicates()
-    front = places[places._area < places._area.cummin().shift(fill_value=inf)]
-    return rows.merge(front)
+    place, front = itemgetter(time, "_area"), list[Row]()
+    for row in sorted(rows_of(rows), key=place):
+        if not front or row["_area"] < front[-1]["_area"] or place(row) == place(front[-1]):
+            front.append(row)
+    return front
 
 
 def extreme_weights(weights: Weights) -> list[Weights]:

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from math import isclose
+from operator import itemgetter
 from typing import NamedTuple
 
 from kyberbench.harness.model.figures import AREA
 from kyberbench.harness.model.parts import CAPACITIES
 from kyberbench.harness.reports.columns import Row, rows_of
+from kyberbench.harness.reports.shipped import one_of_each_target
 from kyberbench.harness.reports.study import Study, scheme_order
 
 NOTE = (
     "Area x time in seconds. At the ECP5's clock, area is ENS, LUTs alone, or the largest share of "
     "the part that any one resource takes. The mixed measure takes ENS from Artix-7, so it "
-    "describes no real device. kGE is the total with memory, at the clock before layout. {weights}."
+    "describes no real device."
 )
 
 
@@ -23,6 +25,7 @@ class Measure(NamedTuple):
     target: str
     area: Callable[[Row], float | None]
     timed_on: str = "ecp5"
+    note: str | None = None
 
 
 def largest_share(row: Row) -> float | None:
@@ -37,8 +40,23 @@ MEASURES = {
     "ecp5-lut": Measure("LUTs", "ecp5", lambda row: row["lut"]),
     "ecp5-share": Measure("Share", "ecp5", largest_share),
     "xc7-ens-mixed": Measure("Mixed", "xc7", lambda row: row["ens"]),
-    "asic-kge": Measure("kGE", "asic", lambda row: row["total_kge"], timed_on="asic"),
 }
+
+
+def measures(study: Study) -> dict[str, Measure]:
+    """Those above, and then each area that its target declares as a measure."""
+    declared = {}
+    for record in (*one_of_each_target(), *study.records):
+        if record.area_figure and (area := record.area_figure.declaration).measure_note:
+            own = itemgetter("_target_area")
+            measure = Measure(area.unit, record.target, own, record.target, area.measure_note)
+            declared[f"{record.target}-{area.unit.lower()}"] = measure
+    return MEASURES | declared
+
+
+def note(study: Study) -> str:
+    notes = (each.note for each in measures(study).values() if each.note)
+    return " ".join([NOTE, *notes, f"{study.weights}."])
 
 
 def ranked(rows: Sequence[Row]) -> Iterator[Row]:
@@ -68,8 +86,9 @@ def sensitivity_rows(study: Study) -> Iterator[Row]:
     timed: dict[str | None, list[Row]] = {}
     for row in (row for row in built if row["time_us"]):
         timed.setdefault(row["scheme"], []).append(row)
+    known = measures(study)
     for scheme in sorted(timed, key=scheme_order):
-        for name, measure in MEASURES.items():
+        for name, measure in known.items():
             rows = []
             for clocked in (row for row in timed[scheme] if row["target"] == measure.timed_on):
                 sized = by_point.get((clocked["design"], scheme, measure.target))

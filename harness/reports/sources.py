@@ -1,25 +1,16 @@
 """Gathers the rows of a report: its folder's own, other folders', and the shipped ones."""
 
 import sys
-from collections.abc import Iterator
-from importlib import resources
 from pathlib import Path
 
 from kyberbench.harness.model.errors import InputError
-from kyberbench.harness.model.plugins import entry_points
 from kyberbench.harness.model.points import Point
-from kyberbench.harness.model.records import RECORDS_FOLDER, Record, file_stem, read_record
+from kyberbench.harness.model.records import Record
 from kyberbench.harness.model.report_settings import SETTINGS_FILE, ReportSettings, read_settings
 from kyberbench.harness.model.rows import Rows, read_rows
 from kyberbench.harness.reports.published import registered
+from kyberbench.harness.reports.shipped import shipped_folders, shipped_records
 from kyberbench.harness.reports.study import Study
-
-RESULTS_GROUP = "kyberbench.results"
-
-
-def shipped_folders() -> Iterator[Path]:
-    for entry in sorted(entry_points(RESULTS_GROUP), key=lambda entry: entry.name):
-        yield Path(str(resources.files(entry.module)))
 
 
 def own_rows(folder: Path, settings: ReportSettings) -> Rows:
@@ -67,8 +58,5 @@ def gather(folder: Path, rows: Rows, settings: ReportSettings) -> Study:
 
 def _with_origin(record: Record) -> Record:
     """An earlier release's record has none, but its design may be one of those shipped."""
-    if record.origin is None:
-        for folder in shipped_folders():
-            for path in (folder / RECORDS_FOLDER).glob(f"{file_stem(record.design)}+*.json"):
-                return record.model_copy(update={"origin": read_record(path).origin})
-    return record
+    shipped = None if record.origin else next(shipped_records(record.design), None)
+    return record.model_copy(update={"origin": shipped.origin}) if shipped else record

@@ -13,7 +13,6 @@ from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.evidence import HEADLINE_LEVEL
 from kyberbench.harness.model.figures import (
     FIGURES,
-    GE_A_MEMORY_BIT,
     ROW_LABELS,
     Column,
     Derived,
@@ -24,14 +23,16 @@ from kyberbench.harness.model.figures import (
 )
 from kyberbench.harness.model.leakage_records import LeakageRecord
 from kyberbench.harness.model.names import KEM_SCHEMES, listed_first, natural_key
-from kyberbench.harness.model.points import ASIC, TARGET_ORDER
+from kyberbench.harness.model.points import TARGET_ORDER
 from kyberbench.harness.model.published import Published
 from kyberbench.harness.model.records import Record, record_path
 from kyberbench.harness.model.report_settings import ReportSettings, Weights, stale_key
 from kyberbench.harness.reports.columns import OTHER_COLUMNS, Row, filled, table_of
-from kyberbench.harness.reports.tool_versions import tool_differences, with_another_library
+from kyberbench.harness.reports.shipped import one_of_each_target
+from kyberbench.harness.reports.tool_versions import in_another_technology, tool_differences
 
 LARGEST_FIGURE = 10**12
+OUT_OF_RANGE = f"not between 0 and {LARGEST_FIGURE:.0e}"
 MULTI_SCHEME_NOTE = "A core of several schemes is not ranked against cores of one."
 TIMELINE = re.compile(r"([0-9]{1,12}( [0-9]{1,12})*)?")
 
@@ -62,14 +63,14 @@ class Study:
         records = sorted(records, key=_order)
         self.records = [each for each in records if with_variants or not each.variant]
         self.variants = [each for each in records if each.variant and not with_variants]
-        self.figures = figures_of(self.records)
+        self.figures = figures_of(self.records, one_of_each_target())
         self.columns: dict[str, Column] = {c.name: c for c in (*OTHER_COLUMNS, *self.figures)}
         self.tool_differences = tool_differences(self.records)
-        self._other_library = with_another_library(self.records)
+        self._in_another_technology = in_another_technology(self.records)
         self.leakage = sorted(
             leakage, key=lambda each: (scheme_order(each.scheme), natural_key(each.design))
         )
-        # The plots of the shipped records are slow to draw, and results/ has them already.
+        # The plots of the shipped records are slow to draw, and show nothing of the user's.
         self.plotted_leakage = [each for each in self.leakage if each not in shipped_leakage]
         self._first_order_leaks = {
             stale_key(each): "yes" if each.leaks_at_first_order else "no" for each in self.leakage
@@ -101,9 +102,11 @@ class Study:
         names = [*ROW_LABELS, *(figure.name for figure in self.figures), "_record", "_notes"]
         names.append("first_order_leak")
         points = with_derived(table_of(rows, [*names, "_area_name"]), self.weights)
-        alike = [not (r.is_multi_scheme or r.point in self._other_library) for r in self.records]
+        apart = self._in_another_technology
+        alike = [not (each.is_multi_scheme or each.point in apart) for each in self.records]
         competes = (points.status == "ok") & points.deviations.isna() & pd.Series(alike, dtype=bool)
-        return points.assign(_area=points.ens.fillna(points._target_area), _competes=competes)
+        points = points.assign(_area=points.ens.fillna(points._target_area), _competes=competes)
+        return points.copy()  # Joins the added columns, which makes each later selection quicker.
 
     def shown_figures(self, rows: pd.DataFrame, output: Output) -> list[Figure]:
         """The figures that these rows have, for the page or for LaTeX."""
@@ -128,7 +131,7 @@ class Study:
         ]
         row = {figure.name: None if faults else figure.read(record) for figure in self.figures}
         faults += [
-            f"{figure.path(record)}: not between 0 and {LARGEST_FIGURE:.0e}"
+            f"{figure.path(record)}: {OUT_OF_RANGE}"
             for figure in FIGURES
             if figure.format and not 0 <= (row[figure.name] or 0) <= LARGEST_FIGURE
         ]
@@ -136,8 +139,10 @@ class Study:
         for own in (record.figures or {}).values():
             if is_taken(own.declaration.name):
                 faults.append(f"figures.{own.declaration.name}: tables have that column already")
-            if own.declaration.is_area:
-                row |= {"_target_area": own.value, "_area_name": own.declaration.heading}
+        if area := record.area_figure:
+            row |= {"_target_area": area.value, "_area_name": area.declaration.heading}
+            if not 0 <= (area.value or 0) <= LARGEST_FIGURE:
+                faults.append(f"figures.{area.declaration.name}.value: {OUT_OF_RANGE}")
         if faults:
             raise InputError(f"{record_path(Path(), record)}: {faults[0]}; run its point again")
         deviations = record.declarations.deviations
@@ -165,10 +170,10 @@ class Study:
             remarks["Cycles"] = counting
         if record.kem and record.kem.levels:
             remarks["Level"] = f"the cycles are those of {HEADLINE_LEVEL}"
-        if record.target == ASIC and record.figures:
-            remarks["Library"] = f"{record.part}; {_asic_limits(record)}"
-            if record.point in self._other_library:
-                remarks["Library"] += "; most rows have another, so this one is not ranked"
+        if technology := record.technology:
+            remarks[technology.kind] = technology.remark
+            if record.point in self._in_another_technology:
+                remarks[technology.kind] += "; most rows have another, so this one is not ranked"
         if cells := record.modelled_cells:
             remarks["Primitives"] = f"Xilinx's {', '.join(cells)} mapped from models"
         if differing := self.tool_differences.get(record.point):
@@ -186,13 +191,6 @@ def _ways_of_counting(record: Record) -> Iterator[str]:
         yield f"{which} because {reason}"
     if record.has_claimed_cycles and record.gate_version < 2 and (not kem or kem.core_cycles):
         yield "an earlier gate took the driver's word for those without I/O"
-
-
-def _asic_limits(record: Record) -> str:
-    if not record.clock_mhz:
-        return "it gives kGE only"
-    total = f"the total counts a memory bit as {GE_A_MEMORY_BIT} GE"
-    return f"the clock is before layout, energy is an estimate, and {total}"
 
 
 def with_derived(table: pd.DataFrame, weights: Weights) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import pandas as pd
 
@@ -13,7 +13,7 @@ from kyberbench.harness.reports import (
     ablation,
     fidelity,
     leakage,
-    levels,
+    parameter_sets,
     published_comparison,
     ranking,
     rows,
@@ -106,6 +106,7 @@ def _of_rows(
     note: Callable[[Study], str | None] = lambda study: None,
     by_level: bool = False,
 ) -> Callable[[Study], Table]:
+    @lru_cache(1)  # The files, the page and the terminal all show it.
     def build(study: Study) -> Table:
         names = columns.split()
         found = table_of(source(study), [*names, "level", "status"])
@@ -134,7 +135,7 @@ TABLES: dict[str, Callable[[Study], Table]] = {
         "level scheme measure design area area_time rank rival ratio stale"
         " outside_rival outside_ratio",
         details="outside_rival outside_ratio",
-        note=lambda study: sensitivity.NOTE.format(weights=study.weights),
+        note=sensitivity.note,
     ),
     "ablation": _of_rows(
         "Each variant beside its whole design",
@@ -146,10 +147,10 @@ TABLES: dict[str, Callable[[Study], Table]] = {
     ),
     "levels": _of_rows(
         "Each level of a core for all three",
-        levels.level_rows,
+        parameter_sets.parameter_set_rows,
         "design scheme target keygen_cycles encaps_cycles decaps_cycles decaps_resident_cycles"
         " cycles_ratio lut lut_ratio stale",
-        note=lambda study: levels.NOTE,
+        note=lambda study: parameter_sets.NOTE,
     ),
     "leakage": _of_rows(
         "Fixed-against-random t-tests of decapsulation",

@@ -1,35 +1,35 @@
-"""Finds the rows whose tool versions or library are not those of the rest of their group."""
+"""Finds the rows whose tool versions or technology are not those of the rest of their group."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from kyberbench.harness.model.points import Point
 from kyberbench.harness.model.records import Record
 
 
-def tool_differences(records: Sequence[Record]) -> dict[Point, str]:
-    """The usual version is that of most rows of the same target and scheme."""
-    versions: defaultdict[tuple[object, ...], Counter[str]] = defaultdict(Counter)
+def _unusual(
+    records: Sequence[Record], facts: Callable[[Record], Mapping[str, str]]
+) -> dict[Point, str]:
+    """A fact's usual value is that of most rows of the same target and scheme."""
+    values: defaultdict[tuple[object, ...], Counter[str]] = defaultdict(Counter)
     for record in records:
-        for tool, version in record.tools_used.items():
-            versions[record.target, record.scheme, tool][version] += 1
+        for name, value in facts(record).items():
+            values[record.target, record.scheme, name][value] += 1
     found = {}
     for record in records:
         differences = [
-            f"{tool} {version}, where others have {usual}"
-            for tool, version in record.tools_used.items()
-            if (usual := versions[record.target, record.scheme, tool].most_common(1)[0][0])
-            != version
+            f"{name} {value}, where others have {usual}"
+            for name, value in facts(record).items()
+            if (usual := values[record.target, record.scheme, name].most_common(1)[0][0]) != value
         ]
         if differences:
             found[record.point] = "; ".join(differences)
     return found
 
 
-def with_another_library(records: Sequence[Record]) -> set[Point]:
-    """Gate counts and clocks of different standard-cell libraries can't be ranked together."""
-    mapped = [(r, digest) for r in records if (digest := r.options.get("liberty_sha256"))]
-    libraries: defaultdict[str | None, Counter[object]] = defaultdict(Counter)
-    for record, digest in mapped:
-        libraries[record.scheme][digest] += 1
-    return {r.point for r, digest in mapped if digest != libraries[r.scheme].most_common(1)[0][0]}
+def tool_differences(records: Sequence[Record]) -> dict[Point, str]:
+    return _unusual(records, lambda record: record.tools_used)
+
+
+def in_another_technology(records: Sequence[Record]) -> set[Point]:
+    return set(_unusual(records, lambda r: {"": r.technology.identity} if r.technology else {}))

@@ -2,7 +2,8 @@
 
 import shlex
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -65,7 +66,7 @@ def evidence(record: Record) -> dict[str, Any]:
 def group_data(rows: pd.DataFrame, study: Study) -> dict[str, Any]:
     figures = by_topic(study.shown_figures(rows, "page"), *TOPICS)
     best = best_values(rows, (each for each in study.figures if "page" in each.outputs))
-    front = set(pareto_front(rows).design)
+    front = {row["design"] for row in pareto_front(rows)}
     return {
         "columns": [figure.name for figure in figures],
         "best": {name: cell(best, study.columns[name]) for name in best},
@@ -83,8 +84,8 @@ def group_data(rows: pd.DataFrame, study: Study) -> dict[str, Any]:
     }
 
 
-def webpage(study: Study, plots: Mapping[str, bytes]) -> str:
-    """`plots` holds SVG, by name."""
+def webpage(study: Study) -> Callable[..., str]:
+    """Gives the page once it has the `plots`, as SVG by name, which are drawn meanwhile."""
     data = {
         "headings": {name: column.heading for name, column in study.columns.items()},
         "staleNote": STALE_NOTE,
@@ -99,6 +100,9 @@ def webpage(study: Study, plots: Mapping[str, bytes]) -> str:
     sections = {
         table.title: [(*layout(view), numeric(view)) for view in table.views()] for table in tables
     }
-    sources = {name: b64encode(svg.replace(b"\r\n", b"\n")).decode() for name, svg in plots.items()}
-    template = TEMPLATES.get_template("report.html.j2")
-    return template.render(data=data, sections=sections, plots=sources, weights=study.weights)
+    render = TEMPLATES.get_template("report.html.j2").render
+    return partial(render, data=data, sections=sections, weights=study.weights, base64=_base64)
+
+
+def _base64(svg: bytes) -> str:
+    return b64encode(svg.replace(b"\r\n", b"\n")).decode()

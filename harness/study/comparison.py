@@ -21,6 +21,7 @@ INPUTS = {
 LATER_FIELDS = (
     *("signature.core_cycles", "keygen_core_cycles", "sign_core_cycles", "verify_core_cycles"),
     *(f"{level}.needs_zero" for level in LEVELS),
+    "technology",
 )
 # These tell how much the gate tested, and what it saw beside figures. A new gate changes them.
 GATE_FIELDS = (
@@ -125,7 +126,8 @@ def comparable(
     if stored.status == fresh.status == "failed" and stored.synthesis and fresh.synthesis:
         return ["status", *common]  # Other seeds may have started before one failed.
     unknown = tuple(part for part in LATER_FIELDS if not any(n.startswith(part) for n in old))
-    return [name for name in old | new if not name.startswith(unknown)]
+    names = (name for name in old | new if name in old or ".declaration." not in name)
+    return [name for name in names if not name.startswith(unknown)]
 
 
 def compare(stored: Record, fresh: Record) -> Comparison:

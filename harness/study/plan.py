@@ -10,20 +10,15 @@ from pydantic import BaseModel
 from kyberbench.harness.designs.registry import check_scheme, levels_of, resolve_designs
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.names import scheme_name
-from kyberbench.harness.model.points import ASIC, LEVELS, VIVADO, Level, Point, Workload, level_of
+from kyberbench.harness.model.points import LEVELS, Level, Point, Workload, level_of
 from kyberbench.harness.model.records import Record
 from kyberbench.harness.study.suites import Expectation, Sweep, load_suite
 from kyberbench.harness.targets.interface import Target
-from kyberbench.harness.targets.registry import find_target, target_name
+from kyberbench.harness.targets.registry import find_target, target_name, targets
 from kyberbench.harness.tools.process import DEFAULT_TIMEOUT
 
 DEFAULT_SUITE = "quick"
 MAX_POINTS = 5000
-# The target that each option of the command line belongs to, and how a message names the option.
-_OWNERS = {
-    **dict.fromkeys(("part", "clock_mhz"), (VIVADO, "--part and --clock apply")),
-    "liberty": (ASIC, "--liberty applies"),
-}
 
 
 @dataclass(frozen=True)
@@ -72,12 +67,12 @@ def choose_plan(
     )
     suite, plan = load_suite(suite_name or DEFAULT_SUITE), Plan()
     expected = {each.point: each for each in suite.expect}
-    levels, targets = cache(levels_of), cache(find_target)
+    levels, target = cache(levels_of), cache(find_target)
     for number, sweep in enumerate(suite.sweep, 1):
         source = f"{suite_name}: sweep.{number}: " if suite_name else ""
         chosen = _filtered(sweep, choice, levels) if suite_name else _overridden(sweep, choice)
         for point in _points(chosen, levels):
-            options = _options(targets(point.target), sweep, choice)
+            options = _options(target(point.target), sweep, choice)
             earlier = plan.get(point, options)
             if earlier.target_options != options.target_options:
                 names = " or ".join(f"`{name}`" for name in options.target.Options.model_fields)
@@ -97,9 +92,11 @@ def choose_plan(
         raise InputError("--level signature needs a signature scheme: add --scheme")
     if not plan:
         raise InputError(f"no point of the suite {suite_name or DEFAULT_SUITE!r} matches the flags")
-    for target, words in {_OWNERS[name] for name in choice.target_options if name in _OWNERS}:
-        if all(point.target != target for point in plan):
-            raise InputError(f"{words} to the target {target} alone: add --target {target}")
+    for option in choice.target_options:
+        if not any(option in each.target.Options.model_fields for each in plan.values()):
+            flag = option.removesuffix("_mhz")
+            owners = " ".join(n for n, t in targets().items() if option in t.Options.model_fields)
+            raise InputError(f"--{flag} applies to no target of this run: add --target {owners}")
     place = f"the suite {suite_name!r}" if suite_name else "this run"
     for name in left_out(choice, plan):
         note(f"Note: left out the {name}: {place} has no such point that matches the flags")

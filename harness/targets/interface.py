@@ -11,7 +11,13 @@ from pydantic import BaseModel
 from kyberbench.harness.designs.core import Core
 from kyberbench.harness.model.errors import JobFailure
 from kyberbench.harness.model.evidence import Evidence
-from kyberbench.harness.model.implementation import Area, Placement, Synthesis, TargetFigure
+from kyberbench.harness.model.implementation import (
+    Area,
+    Placement,
+    Synthesis,
+    TargetFigure,
+    Technology,
+)
 from kyberbench.harness.model.points import Point, Workload
 from kyberbench.harness.model.records import Record
 from kyberbench.harness.netlist.built_core import BuiltCore
@@ -61,13 +67,15 @@ class Measurement:
     """What a target found.
 
     `figures` holds the values of the target's own figures by name, `clock_mhz` the clock if the
-    target has one, and `tools` the versions of the programs that it ran. The other fields serve
-    the FPGA targets. With a `failure`, the record still keeps what was found before it.
+    target has one, `tools` the versions of the programs that it ran, and `technology` what the
+    figures hold for. The other fields serve the FPGA targets. With a `failure`, the record still
+    keeps what was found before it.
     """
 
     figures: Mapping[str, float] = field(default_factory=dict)
     clock_mhz: float | None = None
     tools: Mapping[str, str] = field(default_factory=dict)
+    technology: Technology | None = None
     failure: JobFailure | None = None
     waiting_for: str | None = None
     area: Area | None = None
@@ -121,8 +129,9 @@ def with_measurement(
     if unknown := sorted(found.figures.keys() - declared.keys()):
         raise JobFailure("failed", f"the target gives {unknown[0]!r}, but declares no such figure")
     figures = {
-        name: {"declaration": declared[name], "value": value}
-        for name, value in found.figures.items()
+        name: {"declaration": declaration, "value": found.figures.get(name)}
+        for name, declaration in declared.items()
+        if found.figures
     }
     outcome: dict[str, Any] = {"status": "ok", "reason": None, "timeout": None}
     if failure := found.failure:

@@ -9,29 +9,26 @@ from pydantic import BaseModel, Field, model_validator
 
 from kyberbench.harness.hdl.primitives import used_primitives
 from kyberbench.harness.model.errors import InputError
-from kyberbench.harness.model.figures import ASIC_FIGURES, GE_A_MEMORY_BIT
+from kyberbench.harness.model.implementation import read_figures
 from kyberbench.harness.model.records import EXCHANGE, Record
-from kyberbench.harness.targets import BuiltCore, Measurement, Request, Target, TargetFigure
+from kyberbench.harness.targets import BuiltCore, Measurement, Request, Target, Technology
 from kyberbench.harness.targets.asic.jobs import MeasureCells, RandomPowerUps
 from kyberbench.harness.targets.asic.sources import GENERIC, read_library
 from kyberbench.harness.targets.asic.synthesis import MACRO_RULE, MapToCells, abc_script
 from kyberbench.harness.targets.interface import Setup
 
+# What a bit of a memory macro adds to the total: about that of a small two-port SRAM.
+GE_A_MEMORY_BIT = 1
+LIMITS = (
+    "the clock is before layout, energy is an estimate, and the total counts a memory bit as"
+    f" {GE_A_MEMORY_BIT} GE"
+)
 _POLYNOMIAL_PRODUCT = ("ntt", "ntt", "pwm", "intt")
 
 
 class StandardCells(Target):
     summary = "a Liberty library: kGE, clock before layout and energy; without one, kGE alone"
-    figures = [
-        TargetFigure(
-            name=each.name,
-            heading=each.heading,
-            unit=each.unit,
-            format=each.format or "",
-            is_area=each.name == "total_kge",
-        )
-        for each in ASIC_FIGURES
-    ]
+    figures = read_figures(Path(__file__).with_name("figures.csv"))
 
     class Options(BaseModel):
         liberty: Path | None = Field(None, strict=False)
@@ -57,14 +54,18 @@ class StandardCells(Target):
     def measure(self, core: BuiltCore, request: Request) -> Measurement:
         assert request.verified
         request.jobs.run(RandomPowerUps(request.verified))
-        netlist = request.jobs.run(job := MapToCells(core, read_library(request.options.liberty)))
+        library = read_library(request.options.liberty)
+        netlist = request.jobs.run(job := MapToCells(core, library))
         found = request.jobs.run(MeasureCells(request.verified, job, netlist))
         figures = {name: found[name] for name in ("kge", "register_kge", "memory_bits")}
         figures["total_kge"] = found["kge"] + GE_A_MEMORY_BIT * found["memory_bits"] / 1000
         figures |= _energies(found.get("picojoules", {}))
+        clock = round(1000 / found["period_ns"], 2) if found.get("period_ns") else None
+        remark = f"{library.name}; {LIMITS if clock else 'it gives kGE only'}"
         return Measurement(
             figures={name: round(value, 3) for name, value in figures.items()},
-            clock_mhz=round(1000 / found["period_ns"], 2) if found.get("period_ns") else None,
+            clock_mhz=clock,
+            technology=Technology(kind="Library", identity=library.sha256, remark=remark),
             modelled_cells=used_primitives(core.rtlil) or None,
             netlist_cases=found["cases"],
         )

@@ -7,9 +7,10 @@ from xml.etree import ElementTree
 import matplotlib
 import pytest
 
+from kyberbench.harness.model.evidence import busy_intervals
 from kyberbench.harness.model.records import write_record
 from kyberbench.harness.reports.drawing import busy_share
-from kyberbench.harness.reports.pictures import Picture
+from kyberbench.harness.reports.pictures import Picture, drawn
 
 NAME = "a_b&<c>%=1"
 PREAMBLE = r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}\input{out/macros}"
@@ -94,7 +95,28 @@ def test_pictures_are_reproducible_and_checked(add, with_pictures, cli, monkeypa
     assert plots[0].name in cli("report out --check", status=1).stderr
 
 
+def plot_of(name):
+    content = dict(title=name, labels=["µs", "ENS"], named=[(name, 0, 1, 1)], others=[], front=[])
+    return Picture(name, "area_time", content)
+
+
+def test_other_processes_draw_the_same_files(monkeypatch):
+    monkeypatch.setattr("kyberbench.harness.reports.pictures.PICTURES_A_PROCESS", 1)
+    plots = [plot_of("a"), plot_of("b")]
+    here = plots[0].draw() | plots[1].draw()
+    monkeypatch.delattr(Picture, "draw")
+    with drawn(plots, jobs=2) as files:
+        assert dict(files) == here
+
+
+@pytest.mark.parametrize("name", ["final", "Ωμέγα"])
+def test_a_pdf_has_the_letters_of_any_name(name, program, caplog):
+    Path("plot.pdf").write_bytes(plot_of(name).draw()[f"plots/{name}.pdf"])
+    assert name in subprocess.check_output([program("pdftotext"), "plot.pdf", "-"]).decode()
+    assert b"LastResort" not in Path("plot.pdf").read_bytes() and "findfont" not in caplog.text
+
+
 def test_a_timeline_keeps_its_busy_cycles():
-    share = busy_share("0 3 497 500", 1000)
+    share = busy_share(busy_intervals("0 3 497 500"), 1000)
     assert share[:2] == pytest.approx([0.6, 0]) and share[100:] == pytest.approx(1)
     assert share.mean() == pytest.approx(0.503)

@@ -27,7 +27,7 @@ def test_the_front_is_the_rows_that_none_dominates():
     for _ in range(50):
         rows = rows_of(table := random_table(rng, 12))
         front = {row["design"] for row in rows if not any(dominates(other, row) for other in rows)}
-        assert set(pareto_front(table).design) == front
+        assert {row["design"] for row in pareto_front(table)} == front
 
 
 def test_the_answer_on_weights_agrees_with_a_search_of_them():

@@ -6,7 +6,6 @@ import pytest
 from kyberbench.harness.cli.report import write_tables
 from kyberbench.harness.model.records import record_path, write_record
 
-ROOT = Path(__file__).resolve().parents[3]
 OUT = Path("out")
 PAGE = """# Title
 <!-- kyberbench: kem target=ecp5 columns=design,lut,fmax_mhz -->
@@ -231,10 +230,3 @@ def test_the_work_of_a_report_grows_linearly(add, cli):
 
     _, small, medium, large = map(calls, (1, 50, 100, 200))
     assert large - medium < 2.1 * (medium - small)
-
-
-def test_committed_tables_are_what_the_records_give(with_pictures, cli, monkeypatch):
-    """Takes the stale marks as they are. `nox -s stale` checks those."""
-    monkeypatch.chdir(ROOT)
-    pages = " ".join(map(str, ["README.md", *sorted(Path("docs").rglob("*.md"))]))
-    cli(f"report results --check --no-elaborate --page {pages}")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from kyberbench.harness.model.report_settings import read_settings
 from kyberbench.harness.reports import folder
 from kyberbench.harness.reports.authorship import is_users
 
@@ -57,10 +58,13 @@ def test_an_edited_file_is_neither_replaced_nor_deleted(add, cli, from_a_release
     assert "mine" in gone.read_text() and "768" not in Path("out/kem.md").read_text()
 
 
-def test_the_files_of_a_release_are_known_by_their_form(tmp_path):
-    for name in json.loads((RESULTS / "report.json").read_text())["files"]:
-        assert not is_users(RESULTS / name, ""), name
-        (mine := tmp_path / Path(name).name).write_text("design,lut\n")
+def test_the_files_of_a_release_are_known_by_their_form(add, with_pictures, cli, tmp_path):
+    add("core")
+    cli(REPORT)
+    ours = [Path("out", name) for name in read_settings(Path("out")).files]
+    for path in (*ours, *(RESULTS / name for name in read_settings(RESULTS).tracked)):
+        assert not is_users(path, ""), path
+        (mine := tmp_path / path.name).write_text("design,lut\n")
         assert is_users(mine, "")
 
 

@@ -1,4 +1,4 @@
-def test_each_level_stands_beside_the_core_for_it_alone(add, cli, csv_rows, kem_record):
+def test_each_parameter_set_stands_beside_the_core_for_it_alone(add, cli, csv_rows, kem_record):
     kem = kem_record().kem
 
     def slower(command, factor):

@@ -14,7 +14,7 @@ NOTE = (
 )
 
 
-def level_rows(study: Study) -> Iterator[Row]:
+def parameter_set_rows(study: Study) -> Iterator[Row]:
     cycles = {(r.design, r.scheme): r.kem.cycles for r in study.records if r.kem}
     areas = {(r.design, r.scheme, r.target): r.area for r in study.records}
     for record in study.records:
