@@ -1,13 +1,20 @@
-"""Mends the Verilog that GHDL 2.0 writes, in which several constructs are wrong without a warning.
+"""Mends the Verilog that GHDL writes, in which several constructs are wrong without a warning.
 
-Later releases have fixed most of these, and their Verilog passes through unchanged there.
+Each repair matches only the wrong text, so a release that we don't know can safely get them all.
 """
 
 import re
+from math import inf
 
+from kyberbench.harness.hdl.project import FieldError
 from kyberbench.harness.hdl.sources import VHDL_COMMENT_OR_STRING
 
-# Verilog's and SystemVerilog's keywords that are ordinary names in VHDL.
+NEWEST_KNOWN = (6, 0, 0)
+# The first release that keeps `when others`, that takes a shared variable without a value, that
+# reports a latch, and that does so for an array too.
+KEEPS_OTHERS, TAKES_SHARED_VARIABLES, REPORTS_LATCHES, REPORTS_LATCH_ARRAYS = 3, 3, 3, 4
+
+# Verilog's and SystemVerilog's keywords that are ordinary names in VHDL. No release escapes all.
 _KEYWORDS = """
     always assign automatic before bind bins break buf byte casex casez cell class config
     const continue cross defparam design disable dist do edge endcase enum expect export extern
@@ -24,6 +31,13 @@ _KEYWORD = re.compile(
 _SHARED_VARIABLE = re.compile(r"(?i)\bshared +variable +(\w+) *: *(([\w.]+)[^;:\n]*);")
 _SELECTION = re.compile(r"with (\S+) select (\S+) <=\n(?:.*,\n)*? *(.+) when others;")
 _CASE = re.compile(r"(case \((\S+)\)\n(?: +\d+'b[01]+: (\S+) <= .*\n)+)( +)endcase")
+_UNMARKED_DIVISION = re.compile(r"(?m)^  assign .* = (?!.*\$signed).* [/%] [^;]*;(?! // u).*")
+
+
+def known_release(version_line: str) -> int:
+    """The major number. It is 0 for a build between releases, or one after `NEWEST_KNOWN`."""
+    found = re.match(r"GHDL (\d+)\.(\d+)\.(\d+) ", version_line)
+    return int(found[1]) if found and tuple(map(int, found.groups())) <= NEWEST_KNOWN else 0
 
 
 def hide_keywords(vhdl: str) -> str:
@@ -47,39 +61,47 @@ def show_keywords(message: str) -> str:
     return message.replace(_MARK, "")
 
 
-def repair(verilog: str, netlist: str) -> str:
-    """`netlist` is GHDL's VHDL of the same design, whose nets have the same names."""
+def with_case_defaults(verilog: str, netlist: str) -> str:
+    """Takes each `when others` from `netlist`, GHDL's VHDL of the same design with the same names.
+
+    Without it, the multiplexer would become a latch.
+    """
     defaults = {m[2]: _value(m[3]) for m in _SELECTION.finditer(netlist)}
+    return _CASE.sub(
+        lambda case: f"{case[1]}      default: {case[3]} <= {defaults[case[3]]};\n    endcase",
+        verilog,
+    )
 
-    def add_default(case: re.Match[str]) -> str:
-        """Without it, `when others` is lost, and the multiplexer becomes a latch."""
-        return f"{case[1]}      default: {case[3]} <= {defaults[case[3]]};\n    endcase"
 
-    def signed_division(line: re.Match[str]) -> str:
-        a, operator, b = f"$signed({line[2]})", line[3], f"$signed({line[4]})"
-        value = f"{a} {operator} {b}"
-        if line[5] == "smod":  # VHDL's `mod` takes the sign of the divisor.
-            value = f"({value}) + (({value}) != 0 && ({a} < 0) != ({b} < 0) ? {b} : 1'sb0)"
-        return f"assign {line[1]} = {value};"
-
-    verilog = _CASE.sub(add_default, verilog)
-    for pattern, replacement in (
-        (r"assign (\S+) = ([^\s$]+) ([/%]) (\S+); // (smod|srem|sdiv)", signed_division),
-        (r"(= \$signed\(\S+\)) >> ", r"\1 >>> "),
-        (
-            r"(\S+) <= std_logic_vector\(abs ?(\$signed\(\S+\))\);",
-            r"assign \1 = \2 < 0 ? -\2 : \2;",
-        ),
-        (r"(?m)^(  initial\n    \S+ +)<=", r"\1="),  # slang takes only this form.
-        # With `--latches`, GHDL 3 and later write a latch that lacks its condition.
-        (r"(?m)^  always @\((\w+)\)\n    (\w+ <= .*)", r"  always @*\n    if (\1) \2"),
-        (r"/\*# ", "/* "),  # The latest releases mark the comment that has the source line.
-        # A wide constant comes as a string, which Verilog would take for its ASCII codes.
-        (r'(?<!\w\()"([01XZ]+)"', lambda bits: f"{len(bits[1])}'b{bits[1]}"),
-        (rf"\b(\w+){_MARK}\b", lambda name: f"\\{name[1]} "),
+def repair(verilog: str, release: int) -> str:
+    # Each with the first release that does not need it. An escaped name ends with a blank.
+    for fixed_in, pattern, replacement in (
+        (3, r"(\S+) <= std_logic_vector\(abs ?(.*)\);", r"assign \1 = \2 < 0 ? -\2 : \2;"),
+        (3, r"(?m)^(  initial\n    \S+ +)<=", r"\1="),  # slang takes only this form.
+        # A wide constant comes as a string, which only a parameter's value should be.
+        (3, r'(\.\w+\()?"([01XZ]+)"', lambda m: m[0] if m[1] else f"{len(m[2])}'b{m[2]}"),
+        (5, r"(= \$signed\(.*\)) >> ", r"\1 >>> "),
+        (5, r"= ([^$\n]+) (/) (.+); // (sdiv)", _signed_division),
+        (6, r"(\S+) <= (.+) when (\$signed.+) else (.+);", r"assign \1 = \3 ? \2 : \4;"),
+        (inf, r"= ([^$\n]+) (%) (.+); // (smod|srem)", _signed_division),
+        # With `--latches`, a latch lacks its condition.
+        (inf, r"(?m)^  always @\((\\\S+ |\w+)\)\n    (.* <= .*)", r"  always @*\n    if (\1) \2"),
+        (inf, rf"\\\S+|\b(\w+){_MARK}\b", lambda m: f"\\{m[1]} " if m[1] else show_keywords(m[0])),
     ):
-        verilog = re.sub(pattern, replacement, verilog)
+        if release < fixed_in:
+            verilog = re.sub(pattern, replacement, verilog)
+    if _UNMARKED_DIVISION.search(verilog):
+        problem = "this release of GHDL does not say whether a division is signed"
+        raise FieldError("sources", f"{problem}; use one from 2.0 to {NEWEST_KNOWN[0]}.0")
     return verilog
+
+
+def _signed_division(line: re.Match[str]) -> str:
+    a, operator, b = f"$signed({line[1]})", line[2], f"$signed({line[3]})"
+    value = f"{a} {operator} {b}"
+    if line[4] == "smod":  # VHDL's `mod` takes the sign of the divisor.
+        value = f"({value}) + (({value}) != 0 && ({a} < 0) != ({b} < 0) ? {b} : 1'sb0)"
+    return f"= {value};"
 
 
 def _value(vhdl: str) -> str:

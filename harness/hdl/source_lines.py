@@ -9,7 +9,7 @@ from kyberbench.harness.hdl.sources import OWN, Sources
 from kyberbench.harness.netlist.rtlil import edit_sources
 
 # GHDL puts such a comment before the Verilog that it writes for each statement.
-_VHDL_PLACE = re.compile(rf"/\* ({OWN}_source\d+\.vhd):(\d+)")
+_VHDL_PLACE = re.compile(rf"/\*#? ({OWN}_source\d+\.vhd):(\d+)")
 
 
 def with_own_sources(rtlil: str, sources: Sources, folder: Path) -> str:

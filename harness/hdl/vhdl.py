@@ -2,17 +2,12 @@
 
 import re
 import shutil
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from kyberbench.harness.hdl.ghdl_repairs import (
-    hide_keywords,
-    initialise_shared_variables,
-    repair,
-    show_keywords,
-)
+from kyberbench.harness.hdl import ghdl_repairs as repairs
 from kyberbench.harness.hdl.project import FieldError
 from kyberbench.harness.hdl.sources import OWN, Sources, without_comments
 from kyberbench.harness.hdl.vhdl_latches import (
@@ -29,7 +24,7 @@ from kyberbench.harness.model.files import write_tool_input
 from kyberbench.harness.netlist.emit import CONVERT_SECONDS
 from kyberbench.harness.netlist.rtlil import Design
 from kyberbench.harness.netlist.rtlil_values import digits, identifier
-from kyberbench.harness.tools.process import run_tool
+from kyberbench.harness.tools.process import program_version, run_tool
 
 # An instance of this module asks for an entity with the generics that Verilog has given it.
 REQUEST = f"{OWN}_request"
@@ -38,6 +33,7 @@ _UNISIM = f"{OWN}_unisim.vhd"
 _OPTIONS = ("-fsynopsys", "-frelaxed", "--no-formal")
 _ENTITY = re.compile(r"\bentity\s+(\w+)\s+is\b(.*?)\bend\b", re.IGNORECASE | re.DOTALL)
 _MODULE = re.compile(r"^module (\S+)\s.*?^endmodule$", re.MULTILINE | re.DOTALL)
+_INSTANCE_TYPE = re.compile(r"(?<=\n  )\w+(?= (?:#|\S+ +)\()")
 _PORT = re.compile(
     r"^  [ (](input|output|inout) +(?:wire +)?(?:\[(\d+):0\] )?(\S+?) ?(?:,|\);)$", re.M
 )
@@ -75,15 +71,20 @@ class Vhdl:
     """The VHDL of a design, in the folder where its sources have been written."""
 
     def __init__(self, sources: Sources, folder: Path, verilog_modules: Collection[str]) -> None:
+        if not (ghdl := shutil.which("ghdl")):
+            raise MachineFault("VHDL needs GHDL on the PATH; it is the package `ghdl`")
+        self._release = repairs.known_release(program_version(ghdl))
         self._sources, self._folder = sources, folder
-        self._verilog_modules = {name.lower(): name for name in verilog_modules}
+        self._modules = {name.lower(): name for name in verilog_modules}
         code = "\n".join(without_comments(name, sources.files[name]) for name in sources.vhdl)
         self.entities = entities(code)
         self._variants: dict[str, list[tuple[dict[str, str], str]]] = {}
         libraries = {name.lower() for name in re.findall(r"(?i)\blibrary\s+(\w+)", code)}
         self._work = min(libraries - {"ieee", "std", "work", "unisim"}, default="work")
         for name in sources.vhdl:
-            text = initialise_shared_variables(hide_keywords(sources.files[name].decode("latin-1")))
+            text = repairs.hide_keywords(sources.files[name].decode("latin-1"))
+            if self._release < repairs.TAKES_SHARED_VARIABLES:
+                text = repairs.initialise_shared_variables(text)
             (folder / name).write_bytes(text.encode("latin-1"))
         # Vivado's templates name this package, whether or not they use it.
         write_tool_input(folder / _UNISIM, "package vcomponents is end;\n")
@@ -162,43 +163,44 @@ class Vhdl:
         return f"(* blackbox *) module {REQUEST}_{entity.name}; {parameters}endmodule\n"
 
     def _synthesise(self, entity: Entity, generics: Mapping[str, str]) -> str:
-        if not shutil.which("ghdl"):
-            raise MachineFault("VHDL needs GHDL on the PATH; it is the package `ghdl`")
         options = self._sources.project.ghdl_options
         chosen = any(option.startswith("--std=") for option in options)
-        errors = []
+        errors: list[str] = []
         for standard in [[]] if chosen else [["--std=08"], ["--std=93c"]]:
             argv = ["ghdl", "--synth", *standard, *_OPTIONS, *options]
-            argv += [f"-g{hide_keywords(name)}={value}" for name, value in generics.items()]
+            argv += [f"-g{repairs.hide_keywords(name)}={value}" for name, value in generics.items()]
             inputs = ["--work=unisim", _UNISIM, f"--work={self._work}", *self._sources.vhdl]
-            inputs += ["-e", hide_keywords(entity.name)]
-            try:
-                forms = [self._run([*argv, f"--out={f}", *inputs]) for f in ("verilog", "raw-vhdl")]
-            except ToolTimeout:
-                raise
-            except ToolError:
-                errors.append(self._first_error())
-                verilog = self._try([*argv, *WITHOUT_MEMORIES, "--out=verilog", *inputs])
-                self._refuse(reported_latch(self._log()) or array_of_latches(verilog, self._folder))
-            else:
-                uninferred = [*argv, *WITHOUT_INFERENCE, "--out=verilog", *inputs]
-                self._refuse(dropped_latch(forms[0], partial(self._try, uninferred), self._folder))
-                return self._bind_verilog(repair(*forms))
+            inputs += ["-e", repairs.hide_keywords(entity.name)]
+            if verilog := self._translate(partial(self._run, argv, inputs, errors)):
+                return self._bind_verilog(repairs.repair(verilog, self._release))
         raise FieldError("sources", errors[0])
 
-    def _run(self, argv: list[str]) -> str:
-        output = self._folder / f"{OWN}.netlist"
-        run_tool(argv, cwd=self._folder, log="ghdl.log", stdout=output, timeout=CONVERT_SECONDS)
-        return output.read_text(encoding="latin-1")
+    def _translate(self, run: Callable[..., str]) -> str:
+        """The Verilog, or nothing if GHDL fails. Further runs show what early releases omit."""
+        if not (verilog := run("verilog")):
+            is_hidden = self._release < repairs.REPORTS_LATCH_ARRAYS
+            unmapped = run("verilog", *WITHOUT_MEMORIES) if is_hidden else ""
+            self._refuse(reported_latch(self._log()) or array_of_latches(unmapped, self._folder))
+        elif self._release < repairs.REPORTS_LATCHES:
+            uninferred = partial(run, "verilog", *WITHOUT_INFERENCE)
+            self._refuse(dropped_latch(verilog, uninferred, self._folder))
+        if verilog and self._release < repairs.KEEPS_OTHERS:
+            return (netlist := run("raw-vhdl")) and repairs.with_case_defaults(verilog, netlist)
+        return verilog
 
-    def _try(self, argv: list[str]) -> str:
-        """Nothing if GHDL fails, for a run that only looks for latches."""
+    def _run(
+        self, argv: list[str], inputs: list[str], errors: list[str], form: str, *more: str
+    ) -> str:
+        """GHDL's output in that form. If it fails, there is none, and `errors` gets one more."""
+        output, argv = self._folder / f"{OWN}.netlist", [*argv, *more, f"--out={form}", *inputs]
         try:
-            return self._run(argv)
+            run_tool(argv, cwd=self._folder, log="ghdl.log", stdout=output, timeout=CONVERT_SECONDS)
         except ToolTimeout:
             raise
         except ToolError:
+            errors.append(self._first_error())
             return ""
+        return output.read_text(encoding="latin-1")
 
     def _log(self) -> str:
         return (self._folder / "ghdl.log").read_text(encoding="latin-1")
@@ -206,29 +208,33 @@ class Vhdl:
     def _refuse(self, latch: Latch | None) -> None:
         if latch:
             place = f"{self._sources.own_names(latch.file)}:{latch.line}"
-            raise FieldError("sources", f"`{show_keywords(latch.name)}` ({place}) {IS_A_LATCH}")
+            raise FieldError(
+                "sources", f"`{repairs.show_keywords(latch.name)}` ({place}) {IS_A_LATCH}"
+            )
 
     def _first_error(self) -> str:
         lines = self._log().splitlines()
         if crash := next((line for line in lines if line.startswith("raised ")), None):
             return f"GHDL has crashed on this VHDL, which a later release may read: {crash}"
         errors = (line for line in lines if re.match(r"(?!.*(warning|note):)\S+:", line))
-        error = self._sources.own_names(show_keywords(next(errors, "GHDL has failed")))
+        error = self._sources.own_names(repairs.show_keywords(next(errors, "GHDL has failed")))
+        error = error.replace(":error:", ":", 1)
         return error + " (this release of GHDL can't synthesise that)" * ("unhandled" in error)
 
     def _bind_verilog(self, verilog: str) -> str:
-        """GHDL writes an empty module for a component that has no entity."""
+        """A component that has no entity is the Verilog module of its name, in whatever case."""
         for module in list(_MODULE.finditer(verilog))[:-1]:
-            name = module[1]
+            is_empty = module[0].rpartition(");")[2].strip() == "endmodule"
             if (
-                module[0].rpartition(");")[2].strip() == "endmodule"
-                and "\n  assign" not in module[0]
-            ):
-                bound = self._verilog_modules.get(name.lower(), name)
-                verilog = re.sub(
-                    rf"(?m)^  {re.escape(name)} ", f"  {bound} ", verilog.replace(module[0], "")
-                )
-        return verilog
+                is_empty and "\n  assign" not in module[0]
+            ):  # GHDL 2 writes one for such a component.
+                verilog = verilog.replace(module[0], "")
+        entities = set(_MODULE.findall(verilog))
+
+        def bound(name: re.Match[str]) -> str:
+            return name[0] if name[0] in entities else self._modules.get(name[0].lower(), name[0])
+
+        return _INSTANCE_TYPE.sub(bound, verilog)
 
 
 def _typed(kind: str, value: int | str) -> str:

@@ -1,6 +1,6 @@
 """Finds the latches that GHDL reports, and those that it drops without a word.
 
-GHDL 2.0 takes a signal's latch for a harmless loop if no earlier statement has read the signal,
+GHDL 2 takes a signal's latch for a harmless loop if no earlier statement has read the signal,
 and drives it with X. A latch that it keeps is a multiplexer that feeds itself, which
 harness/sim/structure.py finds.
 """
@@ -16,7 +16,7 @@ IS_A_LATCH = (
     "is a latch, which is not supported: assign it on every path through its block, or make it a"
     " register"
 )
-# GHDL crashes as it looks for a RAM in an array of latches, before it can report them.
+# GHDL 2 and 3 crash as they look for a RAM in an array of latches, before they can report them.
 WITHOUT_MEMORIES = ("-dm", "-de")
 # With these, GHDL infers no register, latch or memory, and so keeps every assignment as it is.
 WITHOUT_INFERENCE = ("-di", *WITHOUT_MEMORIES)
