@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from kyberbench.common.params import Scheme
 from kyberbench.common.signatures import SignatureScheme
@@ -18,14 +18,12 @@ _SIGNATURES = ("ML-DSA", "SLH-DSA")
 _SIGNATURE_ANSWERS = {"keyGen": "pk", "sigGen": "signature", "sigVer": "testPassed"}
 
 
-class _Test(BaseModel):
-    model_config = ConfigDict(extra="allow")
+class _Test(BaseModel, extra="allow"):
     tcId: int
     testPassed: bool | None = None
 
 
-class _Group(BaseModel):
-    model_config = ConfigDict(extra="allow")
+class _Group(BaseModel, extra="allow"):
     tgId: int
     parameterSet: str | None = None
     function: str = "keyGen"

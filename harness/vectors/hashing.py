@@ -1,9 +1,10 @@
 """How much hashing the standards ask for, counted from the algorithms."""
 
 import hashlib
-from collections.abc import Iterator
-from itertools import accumulate
 from math import ceil
+
+import numpy as np
+from numpy.typing import NDArray
 
 from kyberbench.common.interfaces import Command
 from kyberbench.common.params import COEFF_BITS, SEED_BYTES, N, Q, Scheme, poly_bytes
@@ -12,27 +13,28 @@ ROUNDS = 24
 SHAKE128_RATE = 168
 RATE_256 = 136  # SHA3-256 and SHAKE-256
 BLOCK_CANDIDATES = SHAKE128_RATE * 8 // COEFF_BITS
+# Three bytes make one number, which holds two values.
+_BYTE_WEIGHTS, _SHIFTS = np.array([[1], [1 << 8], [1 << 16]]), np.array([0, COEFF_BITS])
 
 
-def _below_q(rho: bytes, row: int, column: int, blocks: int) -> Iterator[int]:
-    """For each 12-bit value in the first blocks of one matrix entry, 1 if it is accepted."""
+def _below_q(rho: bytes, row: int, column: int, blocks: int) -> NDArray[np.intp]:
+    """The places of the 12-bit values that are accepted in the first blocks of one matrix entry."""
     data = hashlib.shake_128(rho + bytes((column, row))).digest(blocks * SHAKE128_RATE)
-    for low, middle, high in zip(data[::3], data[1::3], data[2::3], strict=True):
-        yield low | (middle & 15) << 8 < Q
-        yield middle >> 4 | high << 4 < Q
+    pairs = np.frombuffer(data, np.uint8).reshape(-1, 3) @ _BYTE_WEIGHTS
+    return np.flatnonzero((pairs >> _SHIFTS) % (1 << COEFF_BITS) < Q)
 
 
 def accepted_in(rho: bytes, row: int, column: int, blocks: int) -> int:
     """How many values below q the first blocks of one matrix entry hold."""
-    return sum(_below_q(rho, row, column, blocks))
+    return len(_below_q(rho, row, column, blocks))
 
 
 def candidates_needed(rho: bytes, row: int, column: int) -> int:
     """How many 12-bit values rejection sampling reads for one matrix entry."""
     blocks = ceil(N / BLOCK_CANDIDATES)
-    while N not in (totals := list(accumulate(_below_q(rho, row, column, blocks)))):
+    while len(places := _below_q(rho, row, column, blocks)) < N:
         blocks += 1
-    return totals.index(N) + 1
+    return int(places[N - 1]) + 1
 
 
 def permutations(scheme: Scheme, rho: bytes) -> dict[Command, int]:

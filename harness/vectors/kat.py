@@ -10,7 +10,7 @@ from kyber_py.drbg.aes256_ctr_drbg import AES256_CTR_DRBG
 from kyberbench.common.interfaces import Command
 from kyberbench.common.params import SEED_BYTES, N, Scheme
 from kyberbench.harness.model.errors import ToolError
-from kyberbench.harness.tools.cache_folder import cached_folder, empty_entry
+from kyberbench.harness.tools.cache_folder import cached_folder
 from kyberbench.harness.vectors.oracle import Oracle
 from kyberbench.harness.vectors.rsp import read_records
 from kyberbench.harness.vectors.steps import Step, ek_span
@@ -79,18 +79,14 @@ def published_response_file(scheme: Scheme) -> bytes:
     def generate(folder: Path) -> None:
         (folder / RESPONSE_FILE).write_bytes(response_file(scheme))
 
-    for _ in range(2):  # The second time after a damaged cache entry.
-        entry = cached_folder("kat", scheme.name, generate)
-        content = (entry / RESPONSE_FILE).read_bytes()
-        if hashlib.sha256(content).hexdigest() == DIGESTS[scheme.name]:
-            return content
-        empty_entry(entry)
-    raise ToolError(f"kyber-py does not give the published KATs of {scheme.name}")
+    content = (cached_folder("kat", scheme.name, generate) / RESPONSE_FILE).read_bytes()
+    if hashlib.sha256(content).hexdigest() != DIGESTS[scheme.name]:
+        raise ToolError(f"kyber-py does not give the published KATs of {scheme.name}")
+    return content
 
 
 def known_answers(scheme: Scheme) -> Sequence[KnownAnswer]:
     """The records. Their digest is checked on every call, cached or not."""
-
     content = published_response_file(scheme)
     return [
         KnownAnswer(

@@ -1,6 +1,7 @@
 """What a correct core answers, according to kyber-py."""
 
 import hashlib
+from functools import lru_cache
 from typing import Any
 
 from kyber_py.kyber.kyber import Kyber
@@ -19,6 +20,18 @@ class _ReducingMlKem(ML_KEM):
         return super()._k_pke_encrypt(t_hat.encode(COEFF_BITS) + ek_pke[-SEED_BYTES:], m, r)
 
 
+@lru_cache(1024)  # Most checks repeat the commands of one KAT record.
+def _kyber_py(
+    scheme: Scheme, method: str, *inputs: bytes, draws: tuple[bytes, ...] = (), check: bool = True
+) -> Any:
+    """Calls a method of the library, whose random generator gives the `draws` in turn."""
+    kind: Any = (ML_KEM if check else _ReducingMlKem) if scheme.fips else Kyber
+    kem = kind(dict(k=scheme.k, eta_1=scheme.eta1, eta_2=scheme.eta2, du=scheme.du, dv=scheme.dv))
+    left = iter(draws)
+    kem.random_bytes = lambda _: next(left)
+    return getattr(kem, method)(*inputs)
+
+
 class Oracle:
     """A KEM core in software: the four commands, the input checks and the resident key."""
 
@@ -26,34 +39,19 @@ class Oracle:
         self.scheme = scheme
         self.resident: bytes | None = None
         self.has_rejected = False  # Whether the last command got the implicit-rejection key.
-        parameters = {
-            "k": scheme.k,
-            "eta_1": scheme.eta1,
-            "eta_2": scheme.eta2,
-            "du": scheme.du,
-            "dv": scheme.dv,
-        }
-        self._checking: Any = (ML_KEM if scheme.fips else Kyber)(parameters)
-        self._reducing: Any = (_ReducingMlKem if scheme.fips else Kyber)(parameters)
 
     def keygen(self, d: bytes, z: bytes) -> bytes:
         """dk."""
-        if self.scheme.fips:
-            return bytes(self._checking.key_derive(d + z)[1])
-        draws = iter((d, z))
-        self._checking.random_bytes = lambda _: next(draws)
-        return bytes(self._checking.keygen()[1])
+        return bytes(_kyber_py(self.scheme, "keygen", draws=(d, z))[1])
 
     def encaps(self, m: bytes, ek: bytes, *, check: bool = True) -> tuple[bytes, bytes]:
         """(c, K). Raises ValueError for a key that fails the modulus check."""
-        kem = self._checking if check else self._reducing
-        kem.random_bytes = lambda _: m
-        key, c = kem.encaps(ek)
+        key, c = _kyber_py(self.scheme, "encaps", ek, draws=(m,), check=check)
         return c, key
 
     def decaps(self, dk: bytes, c: bytes) -> bytes:
         """K. Raises ValueError for a key that fails the hash check."""
-        return bytes(self._reducing.decaps(dk, c))
+        return bytes(_kyber_py(self.scheme, "decaps", dk, c, check=False))
 
     def rejection_key(self, dk: bytes, c: bytes) -> bytes:
         hashed = c if self.scheme.fips else hashlib.sha3_256(c).digest()

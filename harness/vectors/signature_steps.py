@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from kyberbench.common.params import WORD_BYTES
 from kyberbench.common.signatures import (
@@ -11,7 +12,7 @@ from kyberbench.common.signatures import (
     SignatureScheme,
     SignatureStatus,
 )
-from kyberbench.harness.vectors.steps import first_difference, label
+from kyberbench.harness.vectors.steps import label, wrong_output
 
 
 def in_words(data: bytes, filler: bytes = b"\0") -> bytes:
@@ -57,14 +58,10 @@ class SignatureStep:
         """What is wrong with an answer. Without a status, reset cut the answer short."""
         if status is not None and status != self.status.value:
             return f"status is '{label(SignatureStatus(status))}', expected '{label(self.status)}'"
-        length = 0
-        for name, value in self.expected.items():
-            if wrong := first_difference(name, output[length:], in_words(value)):
-                return wrong
-            length += len(in_words(value))
-        if len(output) > length or (status is not None and len(output) < length):
-            return f"the core wrote {len(output)} bytes, expected {length}"
-        return None
+        values = list(map(in_words, self.expected.values()))
+        *offsets, length = accumulate(map(len, values), initial=0)
+        fields = zip(self.expected, offsets, values, strict=True)
+        return wrong_output(output, fields, length, is_whole=status is not None)
 
 
 def verification(

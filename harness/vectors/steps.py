@@ -1,6 +1,6 @@
 """A command with its expected answer, and the comparison of the two."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
@@ -12,11 +12,16 @@ def label(member: Enum) -> str:
     return member.name.lower().replace("_", " ")
 
 
-def first_difference(name: str, output: bytes, expected: bytes) -> str | None:
-    """As far as both go."""
-    for index, (got, wanted) in enumerate(zip(output, expected, strict=False)):
-        if got != wanted:
-            return f"{name} differs at byte {index}: got {got:02x}, expected {wanted:02x}"
+def wrong_output(
+    output: bytes, fields: Iterable[tuple[str, int, bytes]], length: int, *, is_whole: bool
+) -> str | None:
+    """Each field has its name, its offset and its value, which is compared as far as both go."""
+    for name, offset, expected in fields:
+        for index, (got, wanted) in enumerate(zip(output[offset:], expected, strict=False)):
+            if got != wanted:
+                return f"{name} differs at byte {index}: got {got:02x}, expected {wanted:02x}"
+    if len(output) > length or (is_whole and len(output) < length):
+        return f"the core wrote {len(output)} bytes, expected {length}"
     return None
 
 
@@ -54,11 +59,7 @@ class Step:
         """What is wrong with an answer. Without a status, reset cut the answer short."""
         if status not in (None, self.status):
             return f"status is '{label(status)}', expected '{label(self.status)}'"
-        fields = output_fields(scheme, self.command) if self.status is Status.OK else {}
-        for name, span in fields.items():
-            if wrong := first_difference(name, output[span], self.expected.get(name, b"")):
-                return wrong
-        length = max((span.stop for span in fields.values()), default=0)
-        if len(output) > length or (status is not None and len(output) < length):
-            return f"the core wrote {len(output)} bytes, expected {length}"
-        return None
+        spans = output_fields(scheme, self.command) if self.status is Status.OK else {}
+        fields = [(name, span.start, self.expected.get(name, b"")) for name, span in spans.items()]
+        length = max((span.stop for span in spans.values()), default=0)
+        return wrong_output(output, fields, length, is_whole=status is not None)

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from functools import cache
 from itertools import count, product
 from typing import NamedTuple
 
@@ -69,6 +70,7 @@ def seeds_and_rhos(scheme: Scheme) -> Iterator[tuple[bytes, bytes]]:
         yield d, _rho(d, _suffix(scheme))
 
 
+@cache
 def unlucky_matrices(scheme: Scheme) -> list[UnluckyMatrix]:
     """Those around the end of the third block and those of the tables, the shortest first."""
     last, three_blocks, suffix = scheme.k - 1, 3 * BLOCK_CANDIDATES, _suffix(scheme)

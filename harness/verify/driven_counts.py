@@ -1,10 +1,11 @@
 """The cycles of a core with a driver, as far as `work_span` can establish them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from random import Random
 from typing import Any
 
 from kyberbench.common.interfaces import Command, Operation
+from kyberbench.common.params import N
 from kyberbench.harness.model.evidence import HEADLINE_LEVEL, Cycles, MultiplierEvidence
 from kyberbench.harness.sim.driven import DrivenKemSimulator, DrivenSimulator
 from kyberbench.harness.sim.kem import Reply, Request
@@ -12,7 +13,7 @@ from kyberbench.harness.sim.replay import Call, Outcome
 from kyberbench.harness.sim.timeline import total_cycles
 from kyberbench.harness.vectors.kat import known_answers
 from kyberbench.harness.vectors.oracle import Oracle
-from kyberbench.harness.verify import polynomials
+from kyberbench.harness.verify.polynomials import Poly, random_operands, to_words
 from kyberbench.harness.verify.work_span import FED_BACK, RUNS, UNCLAIMED, Finding, Probe, WorkCheck
 
 
@@ -26,7 +27,8 @@ def kem_counts(
     check, counts, findings = WorkCheck(simulator.replayer), {}, []
     for command, own in replies.items():
         claims = [reply.busy["core"] for reply in own]
-        findings.append(found := check.check(_kem_runs(simulator, command), is_claimed=all(claims)))
+        name = _kem_call(simulator, command, b"").command
+        findings.append(found := check.check(name, _kem_probes(simulator, command), claims))
         if not found.refusal:
             pairs = zip(claims, own, strict=True)
             counted = [min(claim + found.missing_cycles, reply.cycles) for claim, reply in pairs]
@@ -38,53 +40,52 @@ def kem_counts(
     }
 
 
-def _kem_runs(simulator: DrivenKemSimulator, command: Command) -> list[Probe]:
-    scheme = simulator.scheme
-    *records, other = known_answers(scheme)[: RUNS + 1]
+def _kem_call(simulator: DrivenKemSimulator, command: Command, data: bytes) -> Call:
+    return simulator.call_of(Request(command, data, level=simulator.scheme.level))
 
-    def call(command: Command, data: bytes) -> Call:
-        return simulator.call_of(Request(command, data, level=scheme.level))
 
-    def before(number: int) -> Call:
-        if command is not Command.DECAPS_RESIDENT:
-            return call(command, other.steps()[command.value].data)
-        # With the record's own ciphertext, the answer would be in the core already.
-        kat = records[number]
-        return call(Command.DECAPS, kat.dk + Oracle(scheme).encaps(kat.z, kat.ek)[0])
+def _kem_probes(simulator: DrivenKemSimulator, command: Command) -> Iterator[Probe]:
+    *records, other = known_answers(simulator.scheme)[: RUNS + 1]
+    before = _kem_call(simulator, command, other.steps()[command.value].data)
+    for kat in records:
+        if command is Command.DECAPS_RESIDENT:
+            # With the record's own ciphertext, the answer would be in the core already.
+            c, _ = Oracle(simulator.scheme).encaps(kat.z, kat.ek)
+            before = _kem_call(simulator, Command.DECAPS, kat.dk + c)
+        yield Probe(before, _kem_call(simulator, command, kat.steps()[command.value].data))
 
-    return [
-        Probe(before(number), call(command, kat.steps()[command.value].data))
-        for number, kat in enumerate(records)
-    ]
+
+def multiplier_call(operation: Operation, operands: Sequence[Poly], **timing: Any) -> Call:
+    [inputs] = to_words([x for poly in operands for x in poly], N * len(operands))
+    return Call(operation.name.lower(), inputs, **timing)
+
+
+def cycles_with_io(outcomes: Mapping[Operation, Sequence[Outcome]]) -> dict[Operation, int]:
+    return {operation: max(each.cycles for each in own) for operation, own in outcomes.items()}
 
 
 def multiplier_evidence(
     simulator: DrivenSimulator, outcomes: Mapping[Operation, Sequence[Outcome]]
 ) -> MultiplierEvidence:
     """From those of the known answers. If one operation has no count without I/O, none has."""
-    check, counts, findings = WorkCheck(simulator.replayer), {}, []
+    check, with_io = WorkCheck(simulator.replayer), cycles_with_io(outcomes)
+    counts, findings = {}, []
     for operation, own in outcomes.items():
         claims = [total_cycles(each.timeline.claimed_work()) for each in own]
-        findings.append(found := check.check(_multiplier_runs(operation), is_claimed=all(claims)))
-        counts[operation] = max(claims) + found.missing_cycles
-    with_io = {operation: max(each.cycles for each in own) for operation, own in outcomes.items()}
+        findings.append(found := check.check(operation.name.lower(), _probes(operation), claims))
+        counts[operation] = min(max(claims) + found.missing_cycles, with_io[operation])
     if any(each.refusal for each in findings):
         counts = with_io
-    counts = {operation: min(count, with_io[operation]) for operation, count in counts.items()}
     cases = sum(map(len, outcomes.values()))
     evidence = MultiplierEvidence.of("driver", cases, counts, with_io.get(Operation.NTT))
     return evidence.model_copy(update=_refusals(findings))
 
 
-def _multiplier_runs(operation: Operation) -> list[Probe]:
+def _probes(operation: Operation) -> Iterator[Probe]:
     random = Random(7)
-
-    def call() -> Call:
-        operands = polynomials.random_operands(operation, random)
-        return Call(operation.name.lower(), polynomials.to_number(operands))
-
-    before = call()
-    return [Probe(before, call()) for _ in range(RUNS)]
+    before = multiplier_call(operation, random_operands(operation, random))
+    for _ in range(RUNS):
+        yield Probe(before, multiplier_call(operation, random_operands(operation, random)))
 
 
 def _refusals(findings: Sequence[Finding]) -> dict[str, Any]:

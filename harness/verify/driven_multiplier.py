@@ -9,17 +9,18 @@ from random import Random
 from kyberbench.common.interfaces import Operation
 from kyberbench.common.params import N, Q
 from kyberbench.harness.designs.driven import DrivenMultiplier
-from kyberbench.harness.model.conformance import (
-    KNOWN_ANSWERS,
-    MULTIPLIER_COMMANDS,
-)
+from kyberbench.harness.model.conformance import KNOWN_ANSWERS, MULTIPLIER_COMMANDS
 from kyberbench.harness.model.evidence import MultiplierEvidence
 from kyberbench.harness.sim.builders import Builder
 from kyberbench.harness.sim.driven import DrivenSimulator
 from kyberbench.harness.sim.replay import Call, Outcome
 from kyberbench.harness.tools.process import Deadline
 from kyberbench.harness.verify import polynomials
-from kyberbench.harness.verify.driven_counts import multiplier_evidence
+from kyberbench.harness.verify.driven_counts import (
+    cycles_with_io,
+    multiplier_call,
+    multiplier_evidence,
+)
 from kyberbench.harness.verify.edge_cases import EDGE_OPERANDS, batches, cases_of_each
 from kyberbench.harness.verify.failure import GateFailure
 from kyberbench.harness.verify.polynomials import Poly
@@ -37,24 +38,18 @@ class _Case:
     expected: Poly | None = None  # Where it is known beforehand.
 
     @property
-    def command(self) -> str:
-        return self.operation.name.lower()
-
-    @property
     def call(self) -> Call:
-        inputs = polynomials.to_number(self.operands)
-        return Call(self.command, inputs, self.pauses, self.reset_at)
+        return multiplier_call(
+            self.operation, self.operands, pauses=self.pauses, reset_at=self.reset_at
+        )
 
 
 class _Gate:
     def __init__(
         self, core: DrivenMultiplier, deadline: Deadline, waveform: Path | None, builder: Builder
     ) -> None:
-        self.core = core
-        self.simulator, self.tally = (
-            DrivenSimulator(core, deadline, builder),
-            Tally(core.lacks, waveform),
-        )
+        self.core, self.tally = core, Tally(core.lacks, waveform)
+        self.simulator = DrivenSimulator(core, deadline, builder)
 
     def run(self, cases: Sequence[_Case], waveform: Path | None) -> list[Outcome]:
         """From power-up. Results must be right modulo q."""
@@ -71,13 +66,11 @@ class _Gate:
         return outcomes
 
     def coefficients(self, case: _Case, outcome: Outcome, *, signed: bool = False) -> Poly:
-        width = self.core.programs[case.command].answer_width // N
-        values = polynomials.from_number(outcome.answer, width)
-        return (
-            [x - (x >> width - 1 << width) for x in values]
-            if signed or self.core.signed
-            else values
-        )
+        width = self.core.programs[case.operation.name.lower()].answer_width // N
+        values = polynomials.from_words([outcome.answer], N, width)
+        if signed or self.core.signed:
+            return [x - (x >> width - 1 << width) for x in values]
+        return values
 
     def _difference(self, case: _Case, outcome: Outcome) -> str | None:
         convention, got = self.core.convention, [x % Q for x in self.coefficients(case, outcome)]
@@ -88,10 +81,8 @@ class _Gate:
         wrong = polynomials.difference(got, expected, order, lanes=None)
         if wrong and not self.core.signed:
             as_signed = [x % Q for x in self.coefficients(case, outcome, signed=True)]
-            if as_signed == expected or polynomials.relation(as_signed, expected):
-                wrong += "; it fits in two's complement: declare `signed = true`" * (
-                    as_signed != got
-                )
+            if as_signed != got and polynomials.relation(as_signed, expected):
+                wrong += "; it fits in two's complement: declare `signed = true`"
         if wrong and case.operation is Operation.NTT:
             wrong += polynomials.misread_input(convention, case.operands[0], got)
         return wrong
@@ -141,8 +132,7 @@ def check_driven(
     by_operation = {
         op: [found for case, found in runs if case.operation is op] for op in operations
     }
-    with_io = {op: max(each.cycles for each in found) for op, found in by_operation.items()}
-    edge_runs = _check_edge_operands(gate, with_io)
+    edge_runs = _check_edge_operands(gate, cycles_with_io(by_operation))
 
     def full_reduction(waveform: Path | None) -> None:
         for case, outcome in runs + edge_runs:
@@ -179,13 +169,11 @@ def check_driven(
 
     gate.tally.check("full_reduction", len(cases), full_reduction)
     gate.tally.check("constant_time", len(cases), constant_time)
-    gate.tally.check("back_to_back", len(pairs), lambda waveform: gate.run(pairs, waveform))
+    gate.tally.check("back_to_back", len(pairs), partial(gate.run, pairs))
     if any(program.can_stall for program in core.programs.values()):
         stalled = [with_stalls(case) for case in first.values() for _ in range(2)]
-        gate.tally.check(
-            "random_stalls", len(stalled), lambda waveform: gate.run(stalled, waveform)
-        )
-    gate.tally.check("resets", len(resets) // 2, lambda waveform: gate.run(resets, waveform))
+        gate.tally.check("random_stalls", len(stalled), partial(gate.run, stalled))
+    gate.tally.check("resets", len(resets) // 2, partial(gate.run, resets))
 
     missing = [name for name in MULTIPLIER_COMMANDS if name not in core.commands]
     evidence = multiplier_evidence(gate.simulator, by_operation)

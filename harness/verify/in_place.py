@@ -19,8 +19,7 @@ _RESETS_AN_OPERATION = 8
 
 
 def _storage(session: Session) -> None:
-    for slot in SLOTS:
-        session.load(slot, polynomials.random_poly(session.random))
+    session.load_random(*SLOTS)
     for slot in SLOTS:
         session.read(slot, f"slot {slot} read back after loading")
     session.traffic(SLOTS, 600, "loads and reads together")
@@ -60,8 +59,7 @@ def _resets(session: Session, cycles: Mapping[Operation, int]) -> Session:
         spread = (random.randrange(length) for _ in range(_RESETS_AN_OPERATION - 4))
         for moment in (0, min(1, length), length - 1, max(length - 3, 0), *spread):
             session.interrupt(operation, random.choice(SLOTS), moment)
-            for slot in SLOTS:
-                session.load(slot, polynomials.random_poly(random))
+            session.load_random(*SLOTS)
             session.run(following := random.choice(list(Operation)), 0)
             title = f"{following.name} once {operation.name} was cut at cycle {moment}"
             session.read(0, title, following)
@@ -70,13 +68,13 @@ def _resets(session: Session, cycles: Mapping[Operation, int]) -> Session:
 
 
 def _single_transform(session: Session, when: str) -> None:
-    session.load(0, polynomials.random_poly(session.random))
+    session.load_random(0)
     session.run(NTT, 0)
     session.read(0, f"NTT {when}", NTT)
 
 
 def _background(session: Session, cycles: Mapping[tuple[Operation, int], int]) -> None:
-    session.load(1, polynomials.random_poly(session.random))
+    session.load_random(1)
     for operation in (NTT, INTT):
         for slot in SLOTS:
             session.run(operation, slot, background=cycles[operation, slot] - 1)
@@ -85,8 +83,7 @@ def _background(session: Session, cycles: Mapping[tuple[Operation, int], int]) -
 
 
 def _each_operation(session: Session, first: int = 0) -> None:
-    for slot in SLOTS:
-        session.load(slot, polynomials.random_poly(session.random))
+    session.load_random(*SLOTS)
     for operation in ([*Operation] * 2)[first % 3 :][:3]:
         session.run(operation, slot := session.random.choice(SLOTS))
         session.read(0 if operation is PWM else slot, f"{operation.name} from power-up", operation)
@@ -152,8 +149,7 @@ def repeat_in_place(
 ) -> None:
     """Runs the operation that many times on random polynomials, with no I/O between them."""
     session = Session(multiplier, simulator, seed=6)
-    for slot in SLOTS:
-        session.load(slot, polynomials.random_poly(session.random))
+    session.load_random(*SLOTS)
     for _ in range(times):
         session.run(operation, 0)
     session.read(0, f"{operation.name}, {times} times")

@@ -73,6 +73,10 @@ class Session:
         for address, word in enumerate(polynomials.to_words(poly, self.convention.lanes)):
             self._drive(self._loading(slot, address, word))
 
+    def load_random(self, *slots: int) -> None:
+        for slot in slots:
+            self.load(slot, polynomials.random_poly(self.random))
+
     def read(self, slot: int, title: str, after: Operation | None = None) -> None:
         order = range(N) if after is None else polynomials.output_order(self.convention, after)
         operand = self._last_operand if after is NTT else None
@@ -132,9 +136,8 @@ class Session:
             if self._resets and drive > self._resets[0]:
                 problem = f"after a reset (rule M7): {problem}"
             if waveform:
-                self._simulator.write_waveform(
-                    [self._drives[: drive + 1 + self._latency]], waveform
-                )
+                shown = self._drives[: drive + 1 + self._latency]
+                self._simulator.write_waveform([shown], waveform)
             raise GateFailure(problem, waveform)
         self.latency = times[self._readouts[0].reads[-1].drive] + self._latency
         cycles: dict[tuple[Operation, int], set[int]] = {}

@@ -46,6 +46,7 @@ from kyberbench.harness.verify.undefined import power_ups
 RECORDS_A_RUN = 11
 QUIET_PAYLOAD = "quiet_payload"
 
+_PassedTrials = list[Sequence[Trial]]
 _log = logging.getLogger(__name__)
 
 
@@ -59,10 +60,8 @@ def check_declared(
     program: AnyKemProgram, waveform: Path | None, abilities: Abilities
 ) -> KemEvidence:
     """The gate as the core has declared it, and then without each declaration."""
-    check, passed = (
-        _check_parameter_sets if program.scheme.has_several_parameter_sets else check_program,
-        set[int](),
-    )
+    has_several = program.scheme.has_several_parameter_sets
+    check, passed = _check_parameter_sets if has_several else check_program, _PassedTrials()
     evidence = check(program, waveform, abilities, passed)
     if not abilities.lacks:
         return evidence
@@ -75,7 +74,7 @@ def check_declared(
 
 
 def _check_parameter_sets(
-    program: AnyKemProgram, waveform: Path | None, abilities: Abilities, passed: set[int]
+    program: AnyKemProgram, waveform: Path | None, abilities: Abilities, passed: _PassedTrials
 ) -> KemEvidence:
     """The whole gate at each parameter set, and then commands of all of them in turn."""
     found = {}
@@ -130,10 +129,10 @@ def check_program(
     program: AnyKemProgram,
     waveform: Path | None = None,
     abilities: Abilities | None = None,
-    passed: set[int] | None = None,
+    passed: _PassedTrials | None = None,
 ) -> KemEvidence:
-    """`passed` collects a hash of each check's trials, so that a later call can leave them out."""
-    passed = set() if passed is None else passed
+    """`passed` collects each check's trials, so that a later call can leave them out."""
+    passed = [] if passed is None else passed
     scheme, abilities = program.scheme, abilities or Abilities()
     records = known_answers(scheme)
     tally = Tally([name for name in FEATURES if name in abilities.lacks])
@@ -149,9 +148,9 @@ def check_program(
         return found
 
     def run_once(trials: Sequence[Trial], waveform: Path | None) -> None:
-        if (key := hash(repr(trials))) not in passed or not trials:
+        if trials not in passed or not trials:
             run(trials, waveform)
-            passed.add(key)
+            passed.append(trials)
 
     def run_records(start: int, count: int) -> None:
         _log.info("Checking KAT records: %d of %d done", start, len(records))
@@ -258,14 +257,11 @@ def _profile(
     needed = [permutations(scheme, kat.ek[-SEED_BYTES:]) for kat in records]
     activity, timeline = {}, {}
     for command, own in replies.items():
-        activity[command.name.lower()] = _activity(own, [ROUNDS * each[command] for each in needed])
+        busy = {unit: fmean(reply.busy[unit] for reply in own) for unit in UNITS}
+        floor = fmean(ROUNDS * each[command] for each in needed)
+        activity[command.name.lower()] = Activity(**busy, keccak_floor=floor)
         timeline[command.name.lower()] = {
             unit: run_lengths(bool(units >> bit & 1) for units in own[0].timeline)
             for bit, unit in enumerate(UNITS)
         }
     return {"activity": activity, "timeline": timeline}
-
-
-def _activity(replies: Sequence[Reply], floors: Sequence[int]) -> Activity:
-    busy = {unit: fmean(reply.busy[unit] for reply in replies) for unit in UNITS}
-    return Activity(**busy, keccak_floor=fmean(floors))

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
 
-import numpy as np
 from kyber_py.polynomials.polynomials import PolynomialRing
 
 from kyberbench.common.interfaces import Convention, Operation
@@ -64,19 +63,6 @@ def operands(convention: Convention, operation: Operation, random: Random) -> li
     return [[poly] for poly in (*polys, result(convention, opposite, top))]
 
 
-def to_number(polys: Sequence[Poly]) -> int:
-    """All their coefficients side by side, the first lowest."""
-    bits = np.unpackbits(np.array(polys, "<u2").view(np.uint8), bitorder="little").reshape(-1, 16)
-    return int.from_bytes(np.packbits(bits[:, :COEFF_BITS], bitorder="little").tobytes(), "little")
-
-
-def from_number(number: int, width: int) -> Poly:
-    """Its coefficients have `width` bits each, up to 64."""
-    packed = np.frombuffer(number.to_bytes(N * width // 8, "little"), np.uint8)
-    bits = np.unpackbits(packed, bitorder="little").reshape(N, width)
-    return list((bits @ (np.uint64(1) << np.arange(width, dtype=np.uint64))).tolist())
-
-
 def to_words(poly: Poly, lanes: int) -> list[int]:
     return [
         sum(x << lane * COEFF_BITS for lane, x in enumerate(poly[at : at + lanes]))
@@ -84,9 +70,9 @@ def to_words(poly: Poly, lanes: int) -> list[int]:
     ]
 
 
-def from_words(words: Sequence[int], lanes: int) -> Poly:
-    mask = (1 << COEFF_BITS) - 1
-    return [word >> lane * COEFF_BITS & mask for word in words for lane in range(lanes)]
+def from_words(words: Sequence[int], lanes: int, lane_bits: int = COEFF_BITS) -> Poly:
+    mask = (1 << lane_bits) - 1
+    return [word >> lane * lane_bits & mask for word in words for lane in range(lanes)]
 
 
 def difference(got: Poly, expected: Poly, order: Sequence[int], lanes: int | None) -> str | None:

@@ -69,12 +69,9 @@ class _Unit:
             if len(got) < size:
                 return f"{title}: the multiplier hangs after {len(got)} of {size} words"
             poly = polynomials.from_words(got, convention.lanes)
-            if wrong := polynomials.difference(
-                poly,
-                polynomials.result(convention, job.operation, *job.operands),
-                polynomials.output_order(convention, job.operation),
-                convention.lanes,
-            ):
+            expected = polynomials.result(convention, job.operation, *job.operands)
+            order = polynomials.output_order(convention, job.operation)
+            if wrong := polynomials.difference(poly, expected, order, convention.lanes):
                 if job.operation is NTT:
                     wrong += polynomials.misread_input(convention, job.operands[0], poly)
                 return f"{title}: {wrong}"
@@ -136,14 +133,10 @@ class _Bench:
 
     def _before_reset(self, unit: _Unit, cycles: int) -> list[Drive]:
         """One word stays on offer, however many the core takes. The last cycle is the reset."""
-        word = (
-            next(drive for drive in unit.sender(1, self.random) if drive.until) if cycles else None
-        )
-        if not word:
+        if not (cycles and unit.jobs):
             return []
-        return [Drive(word.values, cycles=cycles - 1)] * (cycles > 1) + [
-            Drive(word.values, reset=True)
-        ]
+        word = next(drive.values for drive in unit.sender(1, self.random) if drive.until)
+        return [Drive(word, cycles=cycles - 1)] * (cycles > 1) + [Drive(word, reset=True)]
 
 
 def check_streaming(

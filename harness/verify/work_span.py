@@ -10,7 +10,7 @@ In the cycles that are not counted, data may only be copied:
   gives those bits the values of another run, and the answer and its timing must stay the same.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from itertools import chain
@@ -70,18 +70,18 @@ class WorkCheck:
     def _scanner(self) -> Replayer:
         return self._replayer.with_scan_port()
 
-    def check(self, runs: Sequence[Probe], *, is_claimed: bool) -> Finding:
-        """`runs` are `RUNS` of one command, with random data that the core has no trace of."""
-        program = self._core.programs[runs[0].call.command]
+    def check(self, command: str, probes: Iterable[Probe], claims: Sequence[int]) -> Finding:
+        """`probes` are `RUNS` of the command, with random data that the core has no trace of."""
+        program, is_claimed = self._core.programs[command], all(claims)
         operations = walk(program.operations)
         feeds_back = any(isinstance(each, Write) and each.feeds_back for each in operations)
         if not (is_claimed or feeds_back):
             return Finding(refusal=UNCLAIMED)
-        limits = [self._core.max_cycles] * 2
+        runs, limits = list(probes), [self._core.max_cycles] * 2
         outcomes = [each.outcomes for each in self._scanner.replay([Run(r, limits) for r in runs])]
-        for run, found in zip(runs, outcomes, strict=True):
-            if found[-1].status is not Status.OK:
-                raise GateFailure(f"{run.call.command}: {found[-1].fault or 'it is refused'}")
+        for *_, last in outcomes:
+            if last.status is not Status.OK:
+                raise GateFailure(f"{command}: {last.fault or 'it is refused'}")
         # A value that is the same in every run, such as a flag to clear, stores nothing.
         if len({own.fed_back for _, own in outcomes}) > 1:
             return Finding(refusal=FED_BACK)
