@@ -77,8 +77,8 @@ int main() {
       model.top.p_rst.set(resets);
       model.top.p_rx.set(line.drive());
       model.cycle([&] {
-        line.sample(level(model.top.p_tx).get<bool>());
-        quiet &= level(model.top.p_idle).get<bool>() && !line.sending && !line.receiving;
+        line.sample(value_of(model.top.p_tx).get<bool>());
+        quiet &= value_of(model.top.p_idle).get<bool>() && !line.sending && !line.receiving;
       });
     }
   }

@@ -28,7 +28,7 @@ from kyberbench.harness.model.evidence import (
 )
 from kyberbench.harness.model.names import find_scheme, scheme_name
 from kyberbench.harness.model.points import Workload
-from kyberbench.harness.sim.signature import SignatureSimulator
+from kyberbench.harness.sim.kem import SignatureSimulator
 from kyberbench.harness.study.verification import check_here, check_netlist, flow_of
 from kyberbench.harness.targets.fpga.flow import Flow
 from kyberbench.harness.targets.interface import VerifiedCore

@@ -15,12 +15,12 @@ from kyberbench.harness.drivers.data import FIRST_INPUT
 from kyberbench.harness.leakage.parallel import (
     ROW_BYTES,
     Array,
+    Condition,
     CopiesDiffer,
     ParallelSimulation,
     in_every_copy,
 )
 from kyberbench.harness.sim.kem import HANG_CYCLES
-from kyberbench.harness.sim.simulation import Condition
 
 
 @dataclass(frozen=True)

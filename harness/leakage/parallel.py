@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from platform import node
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kyberbench.harness.leakage.schedule import Schedule
-from kyberbench.harness.sim.simulation import Condition
 from kyberbench.harness.tools.cache_folder import cached_folder
 from kyberbench.harness.tools.compiler import compiler, compiler_identity
 from kyberbench.harness.tools.process import Deadline, run_tool
@@ -24,6 +23,15 @@ _COMPILE_SECONDS = 600
 _CYCLES_A_CALL = 4096  # Between calls, the time limit and Ctrl-C take effect.
 
 Array = np.ndarray[Any, Any]
+
+
+class Condition(NamedTuple):
+    """Holds when the bits of an output from `offset` on, under `mask`, equal `value`."""
+
+    port: str
+    offset: int
+    mask: int
+    value: int
 
 
 class CopiesDiffer(Exception):

@@ -31,7 +31,7 @@ from kyberbench.harness.tools.yowasp import YOSYS, run_yosys, tool_versions
 SOURCES = Path(__file__).parent
 TOP = "top"
 PROGRAM = "simulator.exe"
-UNDEFINED_FILE, ASSERTIONS_FILE, SCAN_FILE = "undefined.json", "assertions.json", "scan.json"
+DESCRIPTION = "model.json"
 
 _log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ _ASYNCHRONOUS = "t:$adff t:$adffe t:$aldff t:$aldffe t:$dffsr t:$dffsre %u %u %u
 # None of these passes takes advantage of an undefined value, as `opt` would. After `async2sync`, an
 # asynchronous reset acts within the cycle, as it does in hardware, with no second pass.
 # Each cell keeps its own source line, and one in a primitive's model gets that of the instance.
-# design.resets gets the flip-flops that have one, with the gates that drive it, as they were.
+# design.resets gets the flip-flops that have one, with the logic that drives it, as they were.
 _FLATTEN = f"""\
 read_rtlil design.il; hierarchy -top {TOP}; proc; {MARK_PORTS}
 setattr -unset src t:* t:$* %d t:{MODEL_PREFIX}* %d; setattr -set src "" {MODEL_PREFIX}*/t:*
@@ -59,8 +59,12 @@ _VERILATED_HOSTS = ("steered_main.cc", "kem_main.cc", "driven_main.cc", scan.HOS
 # A register with constant bits would need a second pass each cycle, unless it is split from them.
 _FAST = "opt_clean -purge; opt -purge; splitnets -driver; opt_clean -purge; write_cxxrtl -g0"
 _TRACED = "write_cxxrtl -g4"
-# At -O2, a KEM takes longer to compile than the gate then saves.
-_FLAGS = ("-std=c++17", "-O1", "-w", "-DNDEBUG", "-DCXXRTL_NDEBUG")
+# At -O2, a KEM takes longer to compile than the gate then saves. GCC's search for aliases saves
+# nothing at all, and takes a quarter of its time unless it is limited. Clang ignores `--param`.
+_FLAGS = """
+    -std=c++17 -O1 -w -DNDEBUG -DCXXRTL_NDEBUG -fno-exceptions
+    --param=dse-max-alias-queries-per-store=0 --param=sccvn-max-alias-queries-per-access=20
+""".split()
 
 
 def build(
@@ -85,35 +89,24 @@ def build(
             port = UndefinedPort(flatten(rtlil, folder, deadline))
             expose_undefined(port, ignores_initial_values)
             assertions = describe_assertions(port.module)
-            (folder / ASSERTIONS_FILE).write_bytes(json.dumps(assertions).encode())
             bands = scan.add_scan_port(port.module) if main == scan.HOST else []
-            (folder / SCAN_FILE).write_bytes(json.dumps(bands).encode())
-            compile_model(
-                port,
-                main,
-                folder,
-                deadline,
-                verilated=verilated,
-                traced=traced,
-                mostly_idle=mostly_idle,
-            )
-            (folder / UNDEFINED_FILE).write_bytes(json.dumps(port.sources).encode())
+            how = {"verilated": verilated, "traced": traced, "mostly_idle": mostly_idle}
+            compile_model(port, main, folder, deadline, **how)
+            write_tool_input(folder / DESCRIPTION, json.dumps([port.sources, assertions, bands]))
 
         options = traced, ignores_initial_values, mostly_idle
         inputs = rtl_hash(rtlil), SOURCES / main, options, tools
         return cached_folder("sim", inputs, fill, deadline.left)
 
     folder = entry(traced=False)
-    sources = [
-        UndefinedSource(*each) for each in json.loads((folder / UNDEFINED_FILE).read_bytes())
-    ]
+    sources, assertions, bands = json.loads((folder / DESCRIPTION).read_bytes())
     return Program(
         folder / PROGRAM,
-        Noise(sources),
+        Noise([UndefinedSource(*each) for each in sources]),
         traced=lambda: entry(traced=True) / PROGRAM,
-        assertions=json.loads((folder / ASSERTIONS_FILE).read_bytes()),
-        with_scan_port=lambda: build(rtlil, scan.HOST, deadline, mostly_idle=mostly_idle),
-        scan_bands=json.loads((folder / SCAN_FILE).read_bytes()),
+        assertions=assertions,
+        with_scan_port=lambda: build(rtlil, scan.HOST, deadline),
+        scan_bands=bands,
     )
 
 
@@ -176,10 +169,9 @@ def _compile_with_cxxrtl(
     model = source.read_bytes()
     if traced:
         return _link(main, folder, deadline, f"-I{yosys_runtime()}", "-DWAVEFORM")
+    tune = skip_idle_logic if mostly_idle else lean.without_branches
+    source.write_bytes(tune(lean.adapt(model.decode())).encode())
     try:
-        adapted = lean.adapt(model.decode())
-        tuned = skip_idle_logic(adapted) if mostly_idle else lean.without_branches(adapted)
-        source.write_bytes(tuned.encode())
         _link(main, folder, deadline)
     except ToolTimeout:
         raise

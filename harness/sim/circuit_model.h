@@ -5,13 +5,10 @@
 // Only those nodes are evaluated, in an order in which each comes after all that feed it.
 #pragma once
 
-#include <cstdint>
-#include <cstdio>
-#include <cstdlib>
 #include <map>
 #include <string>
-#include <vector>
 
+#include "job_words.h"
 #include "undefined.h"
 
 class Model {
@@ -29,7 +26,7 @@ class Model {
     memories.resize(read());
     for (Memory &memory : memories) {
       memory.words.resize(read());
-      for (uint64_t &word : memory.words) word = read_wide();
+      for (uint64_t &word : memory.words) word = read_word<uint64_t>(file);
     }
     const std::string meter_path = read_text();
     if (meter_path.size() && !(meter = fopen(meter_path.c_str(), "wb"))) stop("can't write the meter");
@@ -183,7 +180,7 @@ class Model {
     std::vector<uint32_t> first_net, initial;
     for (uint32_t index = 0; index < given.size(); index++) {
       Node &node = given[index];
-      node.kind = Kind(read()), node.width = read(), node.setting = read_wide();
+      node.kind = Kind(read()), node.width = read(), node.setting = read_word<uint64_t>(file);
       first_net.push_back(read()), initial.push_back(read());
       for (uint32_t bit = 0, count = read(); bit < count; bit++) {
         const uint32_t net = read();
@@ -227,19 +224,11 @@ class Model {
     return position;
   }
 
-  uint32_t read() {
-    uint32_t word;
-    if (fread(&word, sizeof word, 1, file) != 1) stop("circuit.bin ends early");
-    return word;
-  }
+  uint32_t read() { return read_word(file); }
   std::string read_text() {
     std::string text(read(), ' ');
     for (char &letter : text) letter = read();
     return text;
-  }
-  uint64_t read_wide() {
-    const uint64_t low = read();
-    return low | uint64_t(read()) << 32;
   }
   [[noreturn]] static void stop(const char *why) { fprintf(stderr, "%s\n", why), exit(1); }
 };

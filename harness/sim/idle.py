@@ -10,32 +10,36 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import groupby
 
+from kyberbench.harness.sim.lean import expect, replace_once
+
 _EVAL = re.compile(r"(?<=posedge_p_clk = true;\n).*?(?=\treturn converged;)", re.DOTALL)
 _COMMIT = re.compile(r"(?<=\t\tbool changed = false;\n).*?(?=\t\treturn changed;)", re.DOTALL)
 _INPUT = re.compile(r"/\*input\*/ (value<\d+>) (\w+);")
+_STATE = re.compile(r"\t\tif \((\w+)\.commit\(observer\)\) changed = true;\n")
 _LOCAL = re.compile(r"^\tvalue<\d+> \w+;\n", re.MULTILINE)
 # A line with the blocks that it opens. A memory's address begins the statement that reads it.
 _STATEMENT = re.compile(r"(?:\tauto tmp_.*\n\tCXXRTL_ASSERT.*\n)?\t[^\t}].*\n(?:\t[\t}].*\n)*")
 _NAME = re.compile(r"\b(?:memory_)?[pi]_\w+")
 _TARGET = re.compile(r"^\t+(\S+) = ", re.MULTILINE)
+_END = "}; // struct"
 _DOT = "_2e_"  # As CXXRTL spells it, between the names of modules.
 # Every statement depends on bit 0, which is set only at power-up.
 _POWER_UP, _GROUP_BITS = 1, 63
 
 
 def skip_idle_logic(model: str) -> str:
-    """Takes a model that `lean.adapt` has made. One that needs several passes stays as it is."""
+    """Takes a model that `lean.adapt` has made. Raises `ToolError` at any line of unknown form."""
     body, commit = _EVAL.search(model), _COMMIT.search(model)
-    if not body or not commit:
-        return model
+    expect(body and commit, "`commit`, and an `eval` that needs one pass")
+    assert body and commit
     inputs = [(shape, name) for shape, name in _INPUT.findall(model) if name != "p_clk"]
-    state = re.findall(r"if \((\w+)\.commit", commit[0])
+    state = _STATE.findall(commit[0])
+    expect(_STATE.sub("", commit[0]) == "\t\tprev_p_clk = p_clk;\n", "only state in `commit`")
     bits = _group_bits([name for _, name in inputs], state)
     code = re.sub(r"^\t+//.*\n", "", body[0], flags=re.MULTILINE)
     logic = _LOCAL.sub("", code)
     statements = _STATEMENT.findall(logic)
-    if "".join(statements) != logic:
-        return model
+    expect("".join(statements) == logic, "only whole statements in `eval`")
 
     # The groups that each variable depends on, and those that can give a register a new value.
     depends: dict[str, int] = defaultdict(int, bits)
@@ -43,10 +47,11 @@ def skip_idle_logic(model: str) -> str:
     in_order: list[tuple[int, str]] = []
     registers: list[tuple[int, str]] = []
     for statement in statements:
-        mask = _POWER_UP
+        mask, targets = _POWER_UP, _NAME.findall(" ".join(_TARGET.findall(statement)))
         for name in _NAME.findall(statement):
+            is_known = name in depends or name in targets or name.startswith("memory_")  # A ROM.
+            expect(is_known, f"a value of `{name}` before its use")
             mask |= depends[name]
-        targets = _NAME.findall(" ".join(_TARGET.findall(statement)))
         for name in targets:
             (moves if name in bits else depends)[name] |= mask
         only_registers = targets and all(name in bits for name in targets)
@@ -68,7 +73,7 @@ def skip_idle_logic(model: str) -> str:
             model[: commit.start()],
             "\tconst uint64_t ran = changes;\n\tchanges = 0;\n",
             _guarded(sorted(advances)),
-            model[commit.end() : body.start()].replace("}; // struct", "".join(members) + "}; //"),
+            replace_once(model[commit.end() : body.start()], _END, "".join(members) + _END),
             f"{watch}\tconst uint64_t ran = changes;\n{guarded}",
             model[body.end() :],
         ]

@@ -1,4 +1,5 @@
-// The files through which Python gives a host its job and takes the results, in 32-bit words.
+// The files through which Python gives a host its job and takes the results. They hold
+// words, of 32 bits unless a host asks for others.
 #pragma once
 
 #include <cstdint>
@@ -8,21 +9,24 @@
 
 using Words = std::vector<uint32_t>;
 
-static uint32_t read_word(FILE *job) {
-  uint32_t word;
+template <class Word = uint32_t>
+Word read_word(FILE *job) {
+  Word word;
   if (fread(&word, sizeof word, 1, job) != 1) abort();
   return word;
 }
 
 // In a file, a list of words has their number first.
-static Words read_words(FILE *job) {
-  Words words(read_word(job));
-  if (fread(words.data(), sizeof(uint32_t), words.size(), job) != words.size()) abort();
+template <class Word = uint32_t>
+std::vector<Word> read_words(FILE *job) {
+  std::vector<Word> words(read_word<Word>(job));
+  if (fread(words.data(), sizeof(Word), words.size(), job) != words.size()) abort();
   return words;
 }
 
-static void write_words(const Words &words, FILE *file) {
-  const uint32_t count = words.size();
+template <class Word = uint32_t>
+void write_words(const std::vector<Word> &words, FILE *file) {
+  const Word count = words.size();
   fwrite(&count, sizeof count, 1, file);
   fwrite(words.data(), sizeof count, count, file);
 }

@@ -1,16 +1,16 @@
-"""Runs commands on a simulated KEM core, through the host in kem_host.h."""
+"""Runs commands on a simulated KEM or signature core, through the host in kem_host.h."""
 
-import json
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from kyberbench.common.interfaces import ACTIVITY, Command, KemCore, ParameterSetStatus, Status
 from kyberbench.common.params import WORD_BYTES, Scheme
 from kyberbench.harness.sim.builders import STREAM_HOST, Builder, from_rtl
-from kyberbench.harness.sim.program import Program
+from kyberbench.harness.sim.program import Program, read_lists
 from kyberbench.harness.tools.process import Deadline
 
 UNITS = (*ACTIVITY.members, "io")
@@ -73,12 +73,9 @@ class Reply:
 class HostProgram:
     """A program made of kem_host.h and a core, under any simulator."""
 
-    def __init__(
-        self, program: Program, deadline: Deadline, *, hang_cycles: int = HANG_CYCLES
-    ) -> None:
-        self.deadline = deadline
-        self._program, self.noise = program, program.noise
-        self._hang_cycles = hang_cycles
+    def __init__(self, program: Program, deadline: Deadline) -> None:
+        self._program, self.noise, self.deadline = program, program.noise, deadline
+        self._hang_cycles = HANG_CYCLES
 
     def expect_at_most(self, cycles: int) -> None:
         """A core that makes no transfer for this long has hung."""
@@ -87,8 +84,8 @@ class HostProgram:
     def run(self, requests: Sequence[Request]) -> list[Reply]:
         """Powers the core up and gives it the commands. The replies end at the first fault."""
         with self._program.execute(self._job(requests), self.deadline) as folder:
-            lines = (folder / "replies.jsonl").read_text().splitlines()
-        return [self._reply(json.loads(line)) for line in lines]
+            lists = read_lists(folder / "replies.bin", "<u8")
+        return [self._reply(head, *islice(lists, 4)) for head in lists]
 
     def write_waveform(self, requests: Sequence[Request], first: int, path: Path) -> None:
         """Runs the commands again, and writes a VCD file of those from index `first` on."""
@@ -108,39 +105,35 @@ class HostProgram:
                 words += [len(values), *values]
         return struct.pack(f"={len(words)}Q", *words)
 
-    def _reply(self, raw: dict[str, Any]) -> Reply:
-        output = struct.pack(f"<{len(raw['output'])}Q", *raw["output"])
-        progress = f"{raw['words_read']} words read, {len(raw['output'])} written"
-        if number := raw["assertion"]:
-            raw["fault"] += f": {self._program.assertions[number - 1].strip()}"
+    def _reply(self, *lists: Any) -> Reply:
+        head, output, busy, timeline, letters = lists
+        status, cycles, io_alone, shows_payload, words_read, assertion = head.tolist()
+        fault = bytes(letters.tolist()).decode()
+        if assertion:
+            fault += f": {self._program.assertions[assertion - 1].strip()}"
         return Reply(
-            status=None if raw["status"] < 0 else _STATUSES[raw["status"]],
-            output=output,
-            cycles=raw["cycles"],
-            busy=dict(zip(UNITS, raw["busy"], strict=True)),
-            timeline=raw["timeline"],
-            io_alone=raw["io_alone"],
-            shows_payload=raw["shows_payload"],
-            fault=f"{raw['fault']} ({progress})" if raw["fault"] else None,
+            status=None if status == _NEVER else _STATUSES[status],
+            output=output.tobytes(),
+            cycles=cycles,
+            busy=dict(zip(UNITS, busy.tolist(), strict=True)),
+            timeline=timeline.tolist(),
+            io_alone=io_alone,
+            shows_payload=bool(shows_payload),
+            fault=f"{fault} ({words_read} words read, {len(output)} written)" if fault else None,
         )
 
 
 class KemProgram(HostProgram):
-    def __init__(
-        self, scheme: Scheme, program: Program, deadline: Deadline, **options: Any
-    ) -> None:
+    def __init__(self, scheme: Scheme, program: Program, deadline: Deadline) -> None:
+        super().__init__(program, deadline)
         self.scheme = scheme
-        super().__init__(program, deadline, **options)
 
 
 class KemSimulator(KemProgram):
-    def __init__(
-        self,
-        core: KemCore,
-        deadline: Deadline,
-        builder: Builder = from_rtl,
-        *,
-        hang_cycles: int = HANG_CYCLES,
-    ) -> None:
-        program = builder(core, STREAM_HOST, deadline)
-        super().__init__(core.scheme, program, deadline, hang_cycles=hang_cycles)
+    def __init__(self, core: KemCore, deadline: Deadline, builder: Builder = from_rtl) -> None:
+        super().__init__(core.scheme, builder(core, STREAM_HOST, deadline), deadline)
+
+
+class SignatureSimulator(HostProgram):
+    def __init__(self, core: Any, deadline: Deadline, builder: Builder = from_rtl) -> None:
+        super().__init__(builder(core, STREAM_HOST, deadline), deadline)

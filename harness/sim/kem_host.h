@@ -4,13 +4,12 @@
 //     Outputs cycle(const Inputs &);   // the outputs just before the clock edge, then the edge
 //     void record();                   // start the waveform, if it has one
 //
-// harness/sim/kem.py writes job.bin and reads replies.jsonl.
+// harness/sim/kem.py writes job.bin and reads replies.bin, in words of 64 bits.
 #pragma once
 
-#include <cstdint>
-#include <cstdio>
-#include <cstdlib>
-#include <vector>
+#include <cstring>
+
+#include "job_words.h"
 
 namespace kem_host {
 
@@ -42,33 +41,15 @@ struct Command {
   Words output, timeline;
 };
 
-inline uint64_t read_word(FILE *job) {
-  uint64_t word;
-  if (fread(&word, sizeof word, 1, job) != 1) abort();
-  return word;
-}
-
-inline Words read_words(FILE *job) {
-  Words words(read_word(job));
-  for (uint64_t &word : words) word = read_word(job);
-  return words;
-}
-
-inline void print_words(FILE *file, const char *name, const uint64_t *words, size_t count) {
-  fprintf(file, ", \"%s\": [", name);
-  for (size_t n = 0; n < count; n++)
-    fprintf(file, n ? ",%llu" : "%llu", (unsigned long long)words[n]);
-  fputs("]", file);
-}
-
 class Host {
  public:
-  explicit Host(FILE *job) : hang_cycles(read_word(job)), commands(read_word(job)) {
+  explicit Host(FILE *job)
+      : hang_cycles(read_word<uint64_t>(job)), commands(read_word<uint64_t>(job)) {
     for (Command &c : commands) {
       for (uint64_t *field : {&c.code, &c.level, &c.eager, &c.profile, &c.record, &c.reset_at,
                               &c.cmd_pause, &c.status_pause})
-        *field = read_word(job);
-      for (Words *list : {&c.input, &c.i_pauses, &c.o_pauses}) *list = read_words(job);
+        *field = read_word<uint64_t>(job);
+      for (Words *list : {&c.input, &c.i_pauses, &c.o_pauses}) *list = read_words<uint64_t>(job);
     }
   }
 
@@ -120,16 +101,11 @@ class Host {
   void report(FILE *file) const {
     for (size_t n = 0; n < (fault ? culprit + 1 : commands.size()); n++) {
       const Command &c = commands[n];
-      fprintf(file, "{\"status\": %d, \"cycles\": %llu, \"words_read\": %zu, \"fault\": \"%s\"",
-              c.status == NEVER ? -1 : int(c.status), (unsigned long long)c.cycles,
-              n == fed_at_fault ? word_at_fault : c.input.size(), fault && n == culprit ? fault : "");
-      fprintf(file, ", \"assertion\": %u", n == culprit ? assertion : 0);
-      fprintf(file, ", \"io_alone\": %llu", (unsigned long long)c.io_alone);
-      fprintf(file, ", \"shows_payload\": %s", c.shows_payload ? "true" : "false");
-      print_words(file, "output", c.output.data(), c.output.size());
-      print_words(file, "busy", c.busy, UNITS);
-      print_words(file, "timeline", c.timeline.data(), c.timeline.size());
-      fputs("}\n", file);
+      const char *text = fault && n == culprit ? fault : "";
+      const uint64_t words_read = n == fed_at_fault ? word_at_fault : c.input.size();
+      const Words head = {c.status, c.cycles, c.io_alone, c.shows_payload, words_read, *text ? assertion : 0};
+      const Words busy(c.busy, c.busy + UNITS), letters(text, text + strlen(text));
+      for (const Words *list : {&head, &c.output, &busy, &c.timeline, &letters}) write_words(*list, file);
     }
   }
 
@@ -220,8 +196,8 @@ class Host {
 
 template <class Device>
 int run(Device &device) {
-  FILE *job = fopen("job.bin", "rb"), *replies = fopen("replies.jsonl", "w");
-  if (!job || !replies) return perror("job.bin or replies.jsonl"), 1;
+  FILE *job = fopen("job.bin", "rb"), *replies = fopen("replies.bin", "wb");
+  if (!job || !replies) return perror("job.bin or replies.bin"), 1;
   Host host(job);
   Inputs power_up = {};
   power_up.rst = true;

@@ -19,10 +19,10 @@
 #else
 #include "model.h"
 #define SET(stream, part, value) top.p_##stream##____##part.set(value)
-#define GET(stream, part) level(top.p_##stream##____##part).get<uint64_t>()
+#define GET(stream, part) value_of(top.p_##stream##____##part).get<uint64_t>()
 #define SET_RESET(value) top.p_rst.set(value)
 #define SET_PORT(name, value) top.p_##name.set(value)
-#define PROBE(name) level(top.p_##name).get<uint32_t>()
+#define PROBE(name) value_of(top.p_##name).get<uint32_t>()
 #endif
 
 #ifndef SET_OPTIONAL

@@ -30,12 +30,8 @@ struct wire {
 
   template <class... Chunks>
   LEAN explicit constexpr wire(Chunks... chunks) : curr(chunks...), next(chunks...) {}
-  LEAN bool commit(observer &) {
-    const bool changed = !SINGLE_PASS && curr != next;
-    curr = next;
-    return changed;
-  }
-  // For idle.py, which needs to know of a change even where one pass is enough.
+  LEAN bool commit(observer &) { return advance() && !SINGLE_PASS; }
+  // idle.py needs to know of a change even where one pass is enough.
   LEAN bool advance() {
     const bool changed = curr != next;
     curr = next;

@@ -184,7 +184,7 @@ struct value {
   JOINABLE(value)
 };
 
-// `select & high | low` is a multiplexer that takes no branch. lean.py writes it for `?:`.
+// `select ->* high | low` is a multiplexer that takes no branch. lean.py writes it for `?:`.
 template <size_t Bits>
 struct chosen {
   value<1> select;
@@ -196,7 +196,7 @@ struct chosen {
   }
 };
 template <size_t Bits>
-LEAN chosen<Bits> operator&(value<1> select, value<Bits> high) { return {select, high}; }
+LEAN chosen<Bits> operator->*(value<1> select, value<Bits> high) { return {select, high}; }
 
 template <class Whole, size_t Stop, size_t Start>
 struct part_of {

@@ -16,8 +16,8 @@
 #endif
 
 // A port is a `value` or a `wire`, depending on what drives it.
-template <size_t Bits> const cxxrtl::value<Bits> &level(const cxxrtl::value<Bits> &port) { return port; }
-template <size_t Bits> const cxxrtl::value<Bits> &level(const cxxrtl::wire<Bits> &port) { return port.curr; }
+template <size_t Bits> auto &value_of(const cxxrtl::value<Bits> &port) { return port; }
+template <size_t Bits> auto &value_of(const cxxrtl::wire<Bits> &port) { return port.curr; }
 
 class Model {
  public:

@@ -22,8 +22,8 @@ static const size_t INPUT_BYTES = sizeof model.top.inputs, OUTPUT_BYTES = sizeof
 #include "model.h"
 static Model model;
 static void *const inputs = &model.top.p_inputs;
-static const void *outputs_now() { return &level(model.top.p_outputs); }
+static const void *outputs_now() { return &value_of(model.top.p_outputs); }
 static void set_reset(bool active) { model.top.p_rst.set(active); }
 static const size_t INPUT_BYTES = model.top.p_inputs.bits / 8;
-static const size_t OUTPUT_BYTES = level(model.top.p_outputs).bits / 8;
+static const size_t OUTPUT_BYTES = value_of(model.top.p_outputs).bits / 8;
 #endif

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from kyberbench.harness.sim.builders import Builder, from_rtl
 from kyberbench.harness.sim.packed import packed_layouts, port_bytes
+from kyberbench.harness.sim.program import read_lists
 from kyberbench.harness.tools.process import Deadline
 
 HANG_CYCLES = 100_000  # A run ends when no track has moved for this long.
@@ -137,11 +138,7 @@ class PinSimulator:
         """Resets the component, and runs until every track has ended or none moves any more."""
         with self._program.execute(self._job(tracks, range(_NO_WAIT)), self._deadline) as folder:
             words = np.fromfile(folder / "outputs.bin", _WORD)
-            times = np.fromfile(folder / "times.bin", "<i4")
-        ends = []
-        for _ in tracks:
-            ends.append(times[1 : 1 + times[0]])
-            times = times[1 + times[0] :]
+            ends = list(read_lists(folder / "times.bin", "<i4"))
         row = port_bytes(self._outputs) // _WORD.itemsize
         return Trace(ends, words.reshape(-1, row), self._outputs)
 

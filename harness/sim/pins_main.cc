@@ -1,10 +1,6 @@
 // Plays scripts on the packed ports `inputs` and `outputs` of a model.
 // harness/sim/pins.py writes job.bin, and reads outputs.bin and times.bin. All hold 32-bit words.
-#include <cstdint>
-#include <cstdio>
-#include <cstdlib>
 #include <cstring>
-#include <vector>
 
 #include "job_words.h"
 #include "packed_model.h"

@@ -7,6 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
+from typing import Any
+
+import numpy as np
 
 from kyberbench.harness.model.errors import ToolTimeout
 from kyberbench.harness.netlist.circuit import UndefinedSource
@@ -81,3 +84,13 @@ class Program:
             if waveform:
                 shutil.copyfile(folder / "waveform.vcd", waveform)
             yield folder
+
+
+def read_lists(path: Path, word_type: str) -> Iterator[Any]:
+    """The arrays that a host has written with `write_words` of job_words.h."""
+    rest, lists = np.fromfile(path, word_type), []
+    while len(rest):
+        end = 1 + int(rest[0])
+        lists.append(rest[1:end])
+        rest = rest[end:]
+    return iter(lists)

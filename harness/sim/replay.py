@@ -2,21 +2,19 @@
 
 import struct
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from kyberbench.common.interfaces import Status
 from kyberbench.harness.designs.driven import DrivenCore
 from kyberbench.harness.drivers import program as ops
 from kyberbench.harness.drivers.base import SETUP
 from kyberbench.harness.sim.packed import packed_layouts
-from kyberbench.harness.sim.program import Program
+from kyberbench.harness.sim.program import Program, read_lists
 from kyberbench.harness.sim.timeline import Span, Timeline, total_cycles
 from kyberbench.harness.tools.process import Deadline
 
@@ -104,7 +102,7 @@ class Replayer:
             job += [_counted(sorted(stops)), *(_number(each, state_bits) for each in flips)]
             job.append(_listed(list(map(self._encode_call, calls, limits))))
         with self.program.execute(b"".join(job), self._deadline, waveform) as folder:
-            lists = _lists((folder / "results.bin").read_bytes())
+            lists = read_lists(folder / "results.bin", "<u4")
         results = []
         for run in runs:
             heads = takewhile(len, lists)
@@ -224,12 +222,3 @@ def _number(value: int, width: int = 0) -> bytes:
 def _gather(gather: ops.Gather, width: int = 0) -> bytes:
     runs = [(place, mask.bit_length(), position) for place, mask, position in gather.runs]
     return _number(gather.constant, max(width, gather.width)) + _counted(chain.from_iterable(runs))
-
-
-def _lists(content: bytes) -> Iterator[Any]:
-    """Each has its number of words first."""
-    words, at = np.frombuffer(content, np.uint32), 0
-    while at < len(words):
-        end = at + 1 + int(words[at])
-        yield words[at + 1 : end]
-        at = end

@@ -13,7 +13,7 @@ static void set_scan(bool active, uint32_t row) { model.top.scanning = active, m
 static const size_t ROW_BYTES = sizeof model.top.flips;
 #else
 static void *const flips = &model.top.p_flips;
-static const void *scanned_now() { return &level(model.top.p_scanned); }
+static const void *scanned_now() { return &value_of(model.top.p_scanned); }
 static void set_scan(bool active, uint32_t row) {
   model.top.p_scanning.set(active), model.top.p_row.set(row);
 }

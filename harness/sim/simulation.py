@@ -3,13 +3,12 @@
 import shutil
 import struct
 import subprocess
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Timer
-from typing import NamedTuple, Self
+from typing import Self
 
 from amaranth.lib import data, wiring
 
@@ -23,18 +22,9 @@ from kyberbench.harness.tools.process import Deadline
 __all__ = ["Simulation"]
 
 MAX_CONDITION_BITS = 32
-_NEW_INPUTS, _RESET, _RECORD, _REPLY = 1, 2, 4, 8
-_REQUEST = _CONDITION = struct.Struct("<III")
-_REPLY_HEAD = struct.Struct("<I")
-
-
-class Condition(NamedTuple):
-    """Holds when the bits of an output from `offset` on, under `mask`, equal `value`."""
-
-    port: str
-    offset: int
-    mask: int
-    value: int
+_NEW_INPUTS, _RESET, _REPLY = 1, 2, 4
+_NEVER = 0, 0, 1
+_REQUEST, _REPLY_HEAD = struct.Struct("<5I"), struct.Struct("<I")
 
 
 @dataclass(frozen=True)
@@ -81,7 +71,6 @@ class Simulation:
         )
         self._driven = self._sent = 0
         self._sampled: int | None = None
-        self.recording = bool(waveform)
 
     def __enter__(self) -> Self:
         self._folder = TemporaryDirectory(prefix="kyberbench-")
@@ -133,28 +122,21 @@ class Simulation:
 
         Raises `TimeoutError` after `limit` cycles.
         """
-        _, width = _field("output", port, self._outputs)
+        offset, width = _field("output", port, self._outputs)
         if width > MAX_CONDITION_BITS or not 0 <= value < 1 << width:
             raise ValueError(f"can't wait for {value} on {port}, which has {width} bits")
-        steps = self.wait_for_any([Condition(port, 0, (1 << width) - 1, value)], limit)
+        before = self.cycle
+        self._request(_REPLY, limit, until=(offset, (1 << width) - 1, value))
         if self.read(port) != value:
             raise TimeoutError(f"{port} is not {value} within {limit} cycles")
-        return steps
-
-    def wait_for_any(self, conditions: Sequence[Condition], limit: int) -> int:
-        """Steps until one of the conditions holds, or `limit` times. Gives the steps taken."""
-        before = self.cycle
-        self._request(_REPLY, limit, conditions)
         return self.cycle - before
 
-    def _request(self, flags: int, cycles: int, conditions: Sequence[Condition] = ()) -> None:
+    def _request(self, flags: int, cycles: int, until: tuple[int, int, int] = _NEVER) -> None:
         """A request that needs no reply waits in the pipe's buffer, which saves a round trip."""
-        flags |= _RECORD * self.recording | _NEW_INPUTS * (self._driven != self._sent)
-        request = _REQUEST.pack(flags, cycles, len(conditions))
+        flags |= _NEW_INPUTS * (self._driven != self._sent)
+        request = _REQUEST.pack(flags, cycles, *until)
         if flags & _NEW_INPUTS:
             request += self._driven.to_bytes(self._input_bytes, "little")
-        for port, offset, mask, value in conditions:
-            request += _CONDITION.pack(self._outputs[port][0] + offset, mask, value)
         self._sent, self._sampled = self._driven, None
         try:
             self._requests.write(request)

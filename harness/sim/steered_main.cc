@@ -2,7 +2,6 @@
 // harness/sim/simulation.py writes the requests and reads the replies.
 #include <cstdint>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <vector>
 
@@ -13,18 +12,14 @@
 
 #include "packed_model.h"
 
-enum Flag : uint32_t { NEW_INPUTS = 1, RESET = 2, RECORD = 4, REPLY = 8 };
+enum Flag : uint32_t { NEW_INPUTS = 1, RESET = 2, REPLY = 4 };
 
-// It is followed by the inputs, if they are new, and then by the conditions.
+// It is followed by the inputs, if they are new. It ends before its `cycles` are over when the
+// output bits from `offset` on, under `mask`, equal `value`.
 struct Request {
-  uint32_t flags, cycles, conditions;
-};
+  uint32_t flags, cycles, offset, mask, value;
 
-// Holds when the output bits from `offset` on, under `mask`, equal `value`.
-struct Condition {
-  uint32_t offset, mask, value;
-
-  bool holds(const unsigned char *outputs) const {
+  bool is_met(const unsigned char *outputs) const {
     uint64_t window;
     memcpy(&window, outputs + offset / 8, sizeof window);
     return (window >> offset % 8 & mask) == value;
@@ -41,19 +36,16 @@ int main() {
 #endif
   setvbuf(replies, nullptr, _IOFBF, 1 << 16);
   std::vector<unsigned char> outputs(OUTPUT_BYTES + sizeof(uint64_t));
-  std::vector<Condition> conditions;
+  model.record();
 
   for (Request request; receive(&request, sizeof request);) {
     if (request.flags & NEW_INPUTS && !receive(inputs, INPUT_BYTES)) return 1;
-    conditions.resize(request.conditions);
-    if (!receive(conditions.data(), conditions.size() * sizeof(Condition))) return 1;
-    if (request.flags & RECORD) model.record();
     set_reset(request.flags & RESET);
 
     uint32_t ran = 0;
     for (bool met = false; ran < request.cycles && !met; ran++) {
       model.cycle([&] { memcpy(outputs.data(), outputs_now(), OUTPUT_BYTES); });
-      for (const Condition &condition : conditions) met |= condition.holds(outputs.data());
+      met = request.is_met(outputs.data());
     }
     if (request.flags & REPLY) {
       fwrite(&ran, sizeof ran, 1, replies);

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from random import Random
-from statistics import fmean, median
+from statistics import median
 
 from kyberbench.common.interfaces import ACTIVITY
 from kyberbench.common.params import WORD_BYTES
@@ -18,8 +18,7 @@ from kyberbench.common.signatures import (
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.evidence import Cycles, Distribution, SignatureEvidence
 from kyberbench.harness.sim.builders import Builder
-from kyberbench.harness.sim.kem import Pacing, Reply, Request
-from kyberbench.harness.sim.signature import SignatureSimulator
+from kyberbench.harness.sim.kem import Pacing, Reply, Request, SignatureSimulator
 from kyberbench.harness.tools.process import Deadline
 from kyberbench.harness.vectors.signature_steps import SignatureStep
 from kyberbench.harness.verify.failure import GateFailure
@@ -31,6 +30,11 @@ STEPS_A_RUN = 20
 # Longer commands are only timed: the tests of the ports would repeat them several times.
 LONGEST_REPEATED = 5_000_000
 LONGEST_SAMPLED = 200_000
+# A core that makes no transfer for this long has hung. SLH-DSA's signer builds a tree of 2^8
+# one-time keys between two words, which is 2 x 10^8 cycles of a Keccak that takes 30 a round.
+HANG_CYCLES, TREE_HANG_CYCLES = 2 * 10**7, 10**9
+
+Trial = tuple[SignatureStep, Pacing]
 
 
 def check_signature(
@@ -118,21 +122,18 @@ def check_steps(
 
 
 def play(
-    simulator: SignatureSimulator,
-    trials: Sequence[tuple[SignatureStep, Pacing]],
-    waveform: Path | None = None,
+    simulator: SignatureSimulator, trials: Sequence[Trial], waveform: Path | None = None
 ) -> list[Reply]:
     """The replies of one power-up, if all are right."""
     return despite_undefined(simulator.noise, partial(_play, simulator, trials), waveform)
 
 
 def _play(
-    simulator: SignatureSimulator,
-    trials: Sequence[tuple[SignatureStep, Pacing]],
-    waveform: Path | None,
+    simulator: SignatureSimulator, trials: Sequence[Trial], waveform: Path | None
 ) -> list[Reply]:
     requests = [Request(step.command, step.data, pacing) for step, pacing in trials]
-    simulator.expect_trees(any(step.scheme is SLH_DSA and step.expected for step, _ in trials))
+    builds_trees = any(step.scheme is SLH_DSA and step.expected for step, _ in trials)
+    simulator.expect_at_most(TREE_HANG_CYCLES if builds_trees else HANG_CYCLES)
     replies = simulator.run(requests)
     for index, ((step, _), reply) in enumerate(zip(trials, replies, strict=False)):
         status = None if reply.status is None else reply.status.value
@@ -143,7 +144,7 @@ def _play(
     return replies
 
 
-def _paced(runs: Sequence[tuple[int, SignatureStep]]) -> list[tuple[SignatureStep, Pacing]]:
+def _paced(runs: Sequence[tuple[int, SignatureStep]]) -> list[Trial]:
     """Each step cut short by resets, and then with random stalls."""
     random, trials = Random(1), []
 
@@ -159,10 +160,4 @@ def _paced(runs: Sequence[tuple[int, SignatureStep]]) -> list[tuple[SignatureSte
 
 
 def _distribution(counts: Sequence[int]) -> Distribution:
-    return Distribution(
-        samples=len(counts),
-        mean=fmean(counts),
-        median=median(counts),
-        min=min(counts),
-        max=max(counts),
-    )
+    return Distribution(**dict(Cycles.of(counts)), median=median(counts), samples=len(counts))

@@ -15,8 +15,8 @@ from kyberbench.harness.model.evidence import HEADLINE_LEVEL
 from kyberbench.harness.model.points import Workload
 from kyberbench.harness.netlist.circuit import SwitchingMeter
 from kyberbench.harness.sim.builders import Builder
+from kyberbench.harness.sim.kem import SignatureSimulator
 from kyberbench.harness.sim.pins import PinSimulator
-from kyberbench.harness.sim.signature import SignatureSimulator
 from kyberbench.harness.tools.process import Deadline
 from kyberbench.harness.vectors.kat import known_answers
 from kyberbench.harness.verify.driven_multiplier import repeat_driven

@@ -140,7 +140,8 @@ def multiplier_tests(core, builder, deadline):
 
 
 def kem_tests(core, builder, deadline):
-    simulator = KemSimulator(core, deadline, builder, hang_cycles=100_000)
+    simulator = KemSimulator(core, deadline, builder)
+    simulator.expect_at_most(100_000)
     scheme, random, script = core.scheme, Random(7), Script(core.scheme, {})
     words = (scheme.dk_bytes + scheme.ct_bytes) // WORD_BYTES
 

@@ -18,8 +18,7 @@ from kyberbench.common.signatures import (
     SignatureStatus,
 )
 from kyberbench.harness.gate import GateFailure
-from kyberbench.harness.sim.kem import Request
-from kyberbench.harness.sim.signature import SignatureSimulator
+from kyberbench.harness.sim.kem import Request, SignatureSimulator
 from kyberbench.harness.tools.process import Deadline
 from kyberbench.harness.vectors.kat import known_answers
 from kyberbench.harness.vectors.signature_files import matching_signature_cases

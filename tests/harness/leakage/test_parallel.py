@@ -7,11 +7,16 @@ from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from kyberbench.harness.leakage.parallel import COPIES, CopiesDiffer, ParallelSimulation, to_rows
+from kyberbench.harness.leakage.parallel import (
+    COPIES,
+    Condition,
+    CopiesDiffer,
+    ParallelSimulation,
+    to_rows,
+)
 from kyberbench.harness.leakage.reader import TOP, logic_netlist
 from kyberbench.harness.leakage.schedule import Schedule
 from kyberbench.harness.netlist.emit import emit
-from kyberbench.harness.sim.simulation import Condition
 from kyberbench.harness.tools.process import Deadline
 
 CYCLES = 60

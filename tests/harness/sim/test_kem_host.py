@@ -47,7 +47,9 @@ class Echo(KemCore):
 
 @pytest.fixture(scope="module")
 def echo():
-    return KemSimulator(Echo(SCHEMES["kyber-512"]), Deadline(600), hang_cycles=1000)
+    simulator = KemSimulator(Echo(SCHEMES["kyber-512"]), Deadline(600))
+    simulator.expect_at_most(1000)
+    return simulator
 
 
 def test_cycles_run_from_the_command_to_the_offer_of_status(echo):
@@ -93,7 +95,8 @@ def test_a_hung_core_is_a_fault_and_ends_the_replies(echo):
 
 
 def test_the_time_limit_stops_a_run():
-    patient = KemSimulator(Echo(SCHEMES["kyber-512"]), Deadline(600), hang_cycles=2**62)
+    patient = KemSimulator(Echo(SCHEMES["kyber-512"]), Deadline(600))
+    patient.expect_at_most(2**62)
     patient.deadline = Deadline(0.3)
     with pytest.raises(ToolTimeout, match="timed out"):
         patient.run([Request(Command.DECAPS_RESIDENT, DATA)])

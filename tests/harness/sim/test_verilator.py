@@ -22,7 +22,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("verilator"), reason="Verilator
 def test_exported_verilog_passes_the_gate_in_the_same_cycles(cli, tmp_path, short_gate):
     design, scheme = find_design("serial-bram-4"), SCHEMES["ml-kem-512"]
     cli(f"export {design.name} --scheme {scheme.name} -o kem.v")
-    for source in (SOURCES / "kem_host.h", Path(__file__).with_name("verilator_main.cc")):
+    for source in (*SOURCES.glob("*.h"), Path(__file__).with_name("verilator_main.cc")):
         shutil.copy(source, tmp_path)
     options = "--cc --exe --build --top-module kem -Wno-fatal -Wno-lint -MAKEFLAGS OPT_FAST=-O1"
     subprocess.run(["verilator", *options.split(), "kem.v", "verilator_main.cc"], check=True)

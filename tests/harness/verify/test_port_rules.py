@@ -112,7 +112,9 @@ class Sabotaged(KemSimulator):
 
 @pytest.fixture(scope="module")
 def simulator():
-    return Sabotaged(Saboteur(SCHEME), Deadline(3600), hang_cycles=50_000)
+    simulator = Sabotaged(Saboteur(SCHEME), Deadline(3600))
+    simulator.expect_at_most(50_000)
+    return simulator
 
 
 def run_check(simulator, check, fault):
