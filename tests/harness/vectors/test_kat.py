@@ -10,7 +10,7 @@ from kyberbench.common.params import SCHEMES, N, Q
 from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.vectors import kat
 from kyberbench.harness.vectors.hashing import permutations
-from kyberbench.harness.vectors.oracle import Oracle
+from kyberbench.harness.vectors.oracle import Oracle, _kyber_py
 
 KYBER_512 = SCHEMES["kyber-512"]
 
@@ -75,6 +75,7 @@ def test_the_keccak_floor_counts_the_permutations_of_the_reference(scheme, monke
         accepted = [n for n in range(len(stream) * 2 // 3) if number >> 12 * n & 0xFFF < Q]
         return (accepted[N - 1] + 1) * 1.5
 
+    monkeypatch.setattr(f"{Oracle.__module__}._kyber_py", _kyber_py.__wrapped__)  # No kept answers.
     for name, rate in {"sha3_256": 136, "sha3_512": 72, "shake_128": 168, "shake_256": 136}.items():
         monkeypatch.setattr(ml_kem if scheme.fips else kyber, name, counting(name, rate))
     for record in records:

@@ -10,7 +10,7 @@ from kyber_py.ml_kem.ml_kem import ML_KEM
 from kyberbench.common.interfaces import Command
 from kyberbench.common.params import SCHEMES, N, Q
 from kyberbench.harness.vectors.kat import known_answers
-from kyberbench.harness.vectors.oracle import Oracle
+from kyberbench.harness.vectors.oracle import Oracle, _kyber_py
 from kyberbench.harness.vectors.unlucky import unlucky_matrices
 from kyberbench.harness.verify.kem_cases import long_sampling
 from kyberbench.harness.verify.script import Script
@@ -73,6 +73,7 @@ def test_a_budget_for_one_entry_in_one_command_is_caught(monkeypatch, command, e
             return stream
         return (int.from_bytes(stream, "little") % (1 << 12 * budget)).to_bytes(840, "little")
 
+    monkeypatch.setattr(f"{Oracle.__module__}._kyber_py", _kyber_py.__wrapped__)  # No kept answers.
     monkeypatch.setattr(ML_KEM, "_xof", staticmethod(zeros_after_the_budget))
     for step in cases:
         if step.mismatch(scheme, *oracle.respond(step.command, step.data)):
