@@ -47,10 +47,9 @@ def write_tables(
         fresh=fresh,
         only_files=True,
     )
-    settings = settings.model_copy(update={"stale": stale.marks})
-    save(
-        folder, outdated(report_files(folder, gather(folder, rows, settings), settings, jobs=jobs))
-    )
+    settings.stale = stale.marks
+    files = report_files(folder, gather(folder, rows, settings), settings, jobs=jobs)
+    save(folder, outdated(files))
     stale.save_hashes(folder)
 
 
@@ -92,32 +91,26 @@ def report(
     settings = read_settings(folder)
     if reset:
         settings = ReportSettings(tracked=settings.tracked, files=settings.files)
-    others = [each for each in folders if each.resolve() != folder.resolve()]
-    for other in others:
-        read_rows(other)  # So that a mistyped folder is named as it was typed.
-    if others:
-        names = [
-            Path(os.path.relpath(each.resolve(), folder.resolve())).as_posix() for each in others
-        ]
-        settings = settings.model_copy(update={"folders": names})
+    if others := [each for each in folders if each.resolve() != folder.resolve()]:
+        for other in others:
+            read_rows(other)  # So that a mistyped folder is named as it was typed.
+        relative = (os.path.relpath(each.resolve(), folder.resolve()) for each in others)
+        settings.folders = [Path(each).as_posix() for each in relative]
     if with_shipped:
-        settings = settings.model_copy(update={"with_shipped": True})
-    rows = (
-        own_rows(folder, settings)
-        if out or (folder / SETTINGS_FILE).exists()
-        else read_rows(folder)
-    )
+        settings.with_shipped = True
+    may_gather = out or (folder / SETTINGS_FILE).exists()
+    rows = own_rows(folder, settings) if may_gather else read_rows(folder)
     for argument in designs:
         resolve_designs(argument)
     if weights is not None:
-        settings = settings.model_copy(update={"weights": parse_weights(weights)})
+        settings.weights = parse_weights(weights)
     if published:
         known = [*(record.design for record in rows.records), *design_names()]
-        settings = settings.model_copy(update={"published": read_users_figures(published, known)})
+        settings.published = read_users_figures(published, known)
     texts = {page: read_page(page) for page in pages}
     if not no_elaborate:
         stale = find_stale(folder, rows.of_all_kinds, settings.stale, timeout=timeout, jobs=jobs)
-        settings = settings.model_copy(update={"stale": stale.marks})
+        settings.stale = stale.marks
 
     study = gather(folder, rows, settings)
     for point, difference in list(study.tool_differences.items())[:NAMES_SHOWN]:
@@ -136,12 +129,8 @@ def report(
             stale.save_hashes(folder)
         for page, new in changed_pages.items():
             write_text(page.resolve(), new)  # A link stays one.
-        click.echo(
-            study_tables(
-                tables or (*HEADLINE_TABLES, "ranking", "ablation", "leakage", "board"), study
-            ),
-            nl=False,
-        )
+        shown = tables or (*HEADLINE_TABLES, "ranking", "ablation", "leakage", "board")
+        click.echo(study_tables(shown, study), nl=False)
     elif changed := [*changed_files, *changed_pages]:
         names = sorted(map(str, changed), key=lambda name: (Path(name) not in texts, len(name)))
         more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""

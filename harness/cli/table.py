@@ -27,7 +27,7 @@ def table(folder: Path, spec: Path, with_shipped: bool, output: Path | None) -> 
     settings = read_settings(folder)
     rows = own_rows(folder, settings)
     if with_shipped:
-        settings = settings.model_copy(update={"with_shipped": True})
+        settings.with_shipped = True
     text = sealed(paper_table(spec, gather(folder, rows, settings)))
     if output:
         write_text(output.resolve(), text)

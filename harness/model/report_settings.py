@@ -41,7 +41,7 @@ class ReportSettings(Model):
     `tracked` are under version control, the others are listed in `UNTRACKED_FILE`, which is not.
     """
 
-    model_config = ConfigDict(extra="forbid", validate_by_name=True, serialize_by_alias=True)
+    model_config = ConfigDict(extra="forbid", frozen=False, serialize_by_alias=True)
 
     schema_version: Literal[1] = Field(default=1, alias="schema")
     weights: Weights = Weights()
@@ -75,8 +75,9 @@ def parse_weights(text: str) -> Weights:
 
 
 def read_settings(folder: Path) -> ReportSettings:
-    settings, untracked = _read(folder / SETTINGS_FILE), _read(folder / UNTRACKED_FILE)
-    return settings.model_copy(update={"files": untracked.files | settings.files})
+    settings = _read(folder / SETTINGS_FILE)
+    settings.files = _read(folder / UNTRACKED_FILE).files | settings.files
+    return settings
 
 
 def _read(path: Path) -> ReportSettings:

@@ -1,6 +1,7 @@
 """The columns that are not a point's figures, and how any cell reads."""
 
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any
 
 import pandas as pd
@@ -64,7 +65,7 @@ def rows_of(table: pd.DataFrame) -> list[Row]:
 
 def filled(table: pd.DataFrame, names: Iterable[str]) -> list[str]:
     """Those of the columns that hold anything."""
-    present = set(table.columns[pd.notna(table.to_numpy(dtype=object)).any(axis=0)])
+    present = set(compress(table.columns, pd.notna(table.to_numpy(dtype=object)).any(axis=0).flat))
     return [name for name in names if name in present]
 
 

@@ -4,8 +4,7 @@ import gc
 import pickle
 import sys
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from functools import cache
 from io import BytesIO
 from itertools import pairwise
@@ -23,6 +22,7 @@ from matplotlib.patches import Patch
 from matplotlib.text import Text
 
 Intervals = Sequence[tuple[int, int]]
+Commands = Sequence[tuple[str, int, dict[str, Intervals]]]  # Name, cycles and each unit's spells.
 
 FONT, LATIN_FONT = "DejaVu Sans", "DejaVu Sans, Latin only"
 LATIN = {*map(chr, range(32, 127)), *"µ…\N{MINUS SIGN}"}
@@ -45,14 +45,6 @@ STYLE = {
     "legend.frameon": False,
     "savefig.dpi": 200,
 }
-
-
-@contextmanager
-def house_style() -> Iterator[None]:
-    """Sets aside the user's matplotlibrc."""
-    with style.context(["default", STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        yield
 
 
 @cache
@@ -85,7 +77,8 @@ def encode(figure: Figure, suffix: str) -> bytes:
 
 def draw(kind: str, content: Mapping[str, Any], files: Sequence[str]) -> dict[str, bytes]:
     """Each of the files, from the function `kind`, which takes the `content`."""
-    with house_style():
+    with style.context(["default", STYLE]), warnings.catch_warnings():  # No user's matplotlibrc.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = globals()[kind](**content)
         return {name: encode(figure, name.rpartition(".")[2]) for name in files}
 
@@ -174,12 +167,8 @@ def busy_share(intervals: Intervals, cycles: int) -> Any:
     return np.diff(np.interp(np.linspace(0, cycles, BINS + 1), edges, busy)) * BINS / max(cycles, 1)
 
 
-def timelines(
-    title: str,
-    units: Sequence[str],
-    designs: Sequence[tuple[str, Sequence[tuple[str, int, dict[str, Intervals]]]]],
-) -> Figure:
-    """A band for each design, with a panel for each command: its name, cycles and busy spells.
+def timelines(title: str, units: Sequence[str], designs: Sequence[tuple[str, Commands]]) -> Figure:
+    """A band for each design, with a panel for each command.
 
     The bands are one image, which stays small however often the units start and stop.
     """
@@ -203,6 +192,25 @@ def timelines(
     axes.set_axis_off()
     patches = [Patch(color=tuple(colour)) for colour in colours]
     figure.legend(patches, units, loc="lower center", ncols=len(units))
+    return figure
+
+
+def profile(title: str, commands: Commands, floors: Sequence[float]) -> Figure:
+    """One design, cycle by cycle. Each command's panel shows its Keccak floor too."""
+    figure = Figure(figsize=(7, 5.5), layout="constrained")
+    figure.suptitle(title)
+    panels = figure.subplots(len(commands), sharex=True)
+    for (command, cycles, units), floor, panel in zip(commands, floors, panels, strict=True):
+        for row, intervals in enumerate(units.values()):
+            spans = [(start, end - start) for start, end in intervals]
+            panel.broken_barh(spans, (row - 0.35, 0.7), color=COLOURS[row % len(COLOURS)], lw=0.2)
+        panel.axvline(cycles, color="black", linewidth=0.8)
+        panel.axvline(floor, color="black", linewidth=0.8, linestyle=":")
+        panel.set_yticks(range(len(units)), list(units), fontsize=8)
+        panel.set_ylim(len(units) - 0.5, -0.5)
+        caption = f"{command}: {cycles} cycles; mean Keccak floor {floor:.0f} (dotted)"
+        panel.set_title(caption, fontsize=9)
+    panels[-1].set(xlim=(0, None), xlabel="Cycle, in KAT record 0")
     return figure
 
 

@@ -45,17 +45,14 @@ def table_files(study: Study) -> dict[str, str]:
         files[f"{stem}.tex"] = "".join(parts.values())
         for group, text in parts.items() if name not in ("activity", "board") else ():
             scheme = group.scheme or (None if group.target else "multiplier")
-            files[f"latex/{latex.slug(stem, group.target, scheme)[: latex.LONGEST_NAME]}.tex"] = (
-                text
-            )
+            slug = latex.slug(stem, group.target, scheme)[: latex.LONGEST_NAME]
+            files[f"latex/{slug}.tex"] = text
     return files
 
 
 def _current_images(picture: Picture, folder: Path, entries: Mapping[str, str]) -> dict[str, bytes]:
     """Drawing is slow, so files whose digests show them to be current are kept."""
-    found = {
-        name: (folder / name).read_bytes() for name in picture.files if (folder / name).is_file()
-    }
+    found = {n: (folder / n).read_bytes() for n in picture.files if (folder / n).is_file()}
     return {n: image for n, image in found.items() if picture.digest(image) in entries.get(n, "")}
 
 

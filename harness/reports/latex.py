@@ -117,10 +117,8 @@ def blocks(title: str, view: View, best: Mapping[str, float]) -> str:
 
 def ranked_table(group: Group, rows: pd.DataFrame, study: Study) -> str:
     figures = study.shown_figures(rows, "latex")
-    columns, best = (
-        [study.columns["design"], study.columns["rtl"], *figures],
-        best_values(rows, figures),
-    )
+    columns = [study.columns["design"], study.columns["rtl"], *figures]
+    best = best_values(rows, figures)
     if (rows.level == "signature").all():
         return blocks(f"{group}: mean cycles and area", View(columns, rows, RTL_NOTE), best)
     shown, area = {figure.name for figure in figures}, contenders(rows)[0]._area_name.max()
@@ -152,12 +150,9 @@ def published_table(group: Group, rows: pd.DataFrame, table: Table) -> str:
             return row | {"_notes": [*row["_notes"], f"On {row['device']}."]}
         return row
 
-    figures = [
-        each
-        for each in table.study.figures
-        if each.name in filled(rows, published_comparison.FIGURES)
-    ]
-    columns = [table.study.columns["label"], *(each for each in figures if "latex" in each.outputs)]
+    given = filled(rows, published_comparison.FIGURES)
+    figures = (f for f in table.study.figures if f.name in given and "latex" in f.outputs)
+    columns = [table.study.columns["label"], *figures]
     view = View(columns, table_of(map(narrowed, rows_of(rows))), table.note)
     return blocks(f"{group}: published and measured figures", view, {})
 

@@ -15,7 +15,6 @@ from typing import Any
 
 from kyberbench.common.params import SCHEMES
 from kyberbench.harness.model.errors import ToolError
-from kyberbench.harness.model.evidence import busy_intervals
 from kyberbench.harness.model.records import EXCHANGE, Record
 from kyberbench.harness.model.report_settings import stale_key
 from kyberbench.harness.reports.columns import Row, printable, rows_of
@@ -24,7 +23,7 @@ from kyberbench.harness.reports.leakage import curves
 from kyberbench.harness.reports.ranking import contenders, groups, pareto_front
 from kyberbench.harness.reports.sensitivity import measures, sensitivity_rows
 from kyberbench.harness.reports.study import Study
-from kyberbench.harness.reports.timeline import length
+from kyberbench.harness.reports.timeline import command_panels
 
 SUFFIXES = ("svg", "pdf")
 PICTURES_A_PROCESS = 4  # Fewer don't repay the start of one.
@@ -132,13 +131,8 @@ def timeline_pictures(study: Study) -> Iterator[Picture]:
         bands, units = [], dict[str, None]()
         for row, record in list(chosen[scheme].values())[:MAX_NAMED]:
             assert record.kem
-            timelines = [(command, record.kem.timeline[command]) for command in EXCHANGE]
-            panels = [
-                (command, length(own), {unit: busy_intervals(own[unit]) for unit in own})
-                for command, own in timelines
-            ]
-            bands.append((short_name(row), panels))
-            units |= dict.fromkeys(unit for _, timeline in timelines for unit in timeline)
+            bands.append((short_name(row), command_panels(record.kem, EXCHANGE)))
+            units |= dict.fromkeys(unit for name in EXCHANGE for unit in record.kem.timeline[name])
         title = f"{scheme}: busy units in KAT record 0, each panel on its own scale"
         if len(bands) < len(chosen[scheme]):
             title += f" ({len(bands)} of {len(chosen[scheme])} designs)"

@@ -47,10 +47,6 @@ def registered() -> list[Published]:
     return found
 
 
-def read_published(path: Path) -> list[Published]:
-    return parse(read_text(path, MAX_PUBLISHED_BYTES), path)
-
-
 def parse(text: str, source: object) -> list[Published]:
     found: list[Published] = []
     citations: dict[str, str] = {}
@@ -157,7 +153,7 @@ def read_users_figures(paths: Sequence[Path], designs: Iterable[str]) -> list[Pu
     known, kept_bytes = dict.fromkeys(designs), 0
     figures: list[Published] = []
     for path in paths:
-        papers = read_published(path)
+        papers = parse(read_text(path, MAX_PUBLISHED_BYTES), path)
         if len(figures) + len(papers) > MAX_ROWS:
             raise InputError(f"{path}: the files have more than the limit of {MAX_ROWS} rows")
         for paper in papers:  # One long citation may be copied into every row.

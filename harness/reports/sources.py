@@ -35,10 +35,8 @@ def gather(folder: Path, rows: Rows, settings: ReportSettings) -> Study:
             raise InputError(f"{error} ({kept})") from error
         if hidden := [each for each in more if by_point.setdefault(each.point, each) != each]:
             points = f"{hidden[0].point}" + f" and {len(hidden) - 1} more" * (len(hidden) > 1)
-            print(
-                f"Warning: left out {points} of {other}: an earlier folder has them",
-                file=sys.stderr,
-            )
+            warning = f"Warning: left out {points} of {other}: an earlier folder has them"
+            print(warning, file=sys.stderr)
         boards += [each for each in more_boards if each not in boards]
         if other not in others:
             shipped_leakage += [each for each in more_leakage if each.workload not in leakage]
