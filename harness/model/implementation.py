@@ -88,7 +88,7 @@ def read_figures(path: Path) -> list[TargetFigure]:
     """From a CSV file with a row for each, in order. An empty cell leaves the default."""
     rows = csv.DictReader(path.read_text(encoding="utf-8").splitlines())
     given = (row | {"levels": row["levels"].split(), "order": n} for n, row in enumerate(rows))
-    return [TargetFigure(**{name: cell for name, cell in row.items() if cell}) for row in given]
+    return [TargetFigure.model_validate({n: c for n, c in row.items() if c}) for row in given]
 
 
 class MeasuredFigure(Model):
