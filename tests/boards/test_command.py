@@ -51,6 +51,7 @@ def test_a_core_that_fails_in_simulation_gets_one_message(monkeypatch):
         session.BoardSession(workload, "virtual", None, None, 60, print)._measure(None, 1)
 
 
+@pytest.mark.end_to_end
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
 def test_a_port_that_comes_back_after_programming_is_awaited(tmp_path):
     ends, port = os.openpty(), tmp_path / "ttyUSB0"

@@ -111,7 +111,10 @@ def impatient(monkeypatch):
 
 
 @pytest.mark.parametrize("direction", ["to board", "to host"])
-@pytest.mark.parametrize("fault", [lose, damage, end_frame])
+@pytest.mark.parametrize(
+    "fault",
+    [damage, *(pytest.param(each, marks=pytest.mark.end_to_end) for each in (lose, end_frame))],
+)
 def test_a_bad_byte_is_retried_and_changes_no_figure(measure, kat, direction, fault):
     # In the greeting, and in a long payload.
     record = measure(direction, (4, 1500), fault)
@@ -125,6 +128,7 @@ def test_a_reset_restarts_the_record(measure, kat):
     assert [cycles.mean for cycles in record.cycles.values()] == kat[1][0]
 
 
+@pytest.mark.end_to_end
 def test_a_board_that_keeps_resetting_is_an_error(measure):
     with pytest.raises(LinkError, match="keeps resetting"):
         measure("to board", range(2500, 10**6, 2500), reset)

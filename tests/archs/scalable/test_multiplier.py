@@ -94,7 +94,11 @@ def test_the_ports_are_free_in_the_cycle_after_done(cores):
 
 
 @pytest.mark.parametrize(
-    "cores", [pytest.param(n, marks=[pytest.mark.slow(seconds=n + 10)] * (n > 8)) for n in SIZES]
+    "cores",
+    [
+        pytest.param(n, marks=pytest.mark.slow(seconds=n + 10) if n > 8 else pytest.mark.end_to_end)
+        for n in SIZES
+    ],
 )
 def test_transforms_follow_each_other_with_no_gap(cores):
     dut = ScalableMultiplier(cores)

@@ -61,6 +61,7 @@ def test_failure_tells_which_order_is_wrong(examples, edit, cli, field, remark):
     assert remark in output and "--waveform" in output
 
 
+@pytest.mark.end_to_end
 def test_failure_names_the_coefficient_and_the_factor(examples, edit, cli):
     edit("mont_ntt.toml", "intt = 128, ", "")
     output = cli("verify mont_ntt.toml --waveform failure.vcd", status=1).output

@@ -243,6 +243,7 @@ def test_streaming_ports_may_be_split_and_have_no_ready(examples):
 KEM_TABLE = '[kem]\nkind = "verilog"\ntop = "kem"\n'
 
 
+@pytest.mark.end_to_end
 def test_a_verilog_kem_gets_the_parameters_of_its_scheme(examples):
     verilog = """module kem #(parameter K = 0) (input clk, rst, cmd__valid, i__valid, o__ready,
         status__ready, input [1:0] cmd__payload, input [63:0] i__payload, output cmd__ready,

@@ -24,6 +24,7 @@ def test_a_burst_multiplier_takes_the_cycles_of_the_core_within_it(example, cli,
     assert {each["result"] for each in csv_rows("out/conformance.csv")} == {"passed"}
 
 
+@pytest.mark.end_to_end
 @pytest.mark.parametrize(
     ("new", "cycles"),
     [
@@ -96,6 +97,7 @@ def test_a_result_that_is_not_reduced_must_be_declared(example, edit, cli, csv_r
     assert results == ["passed", "passed", "failed", *["passed"] * 4]
 
 
+@pytest.mark.end_to_end
 def test_systemverilog_with_packages_structs_and_interfaces(example, cli):
     example("systemverilog")
     assert "pointwise 128," in cli("verify pointwise.toml").stdout

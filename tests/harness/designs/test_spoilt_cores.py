@@ -69,6 +69,7 @@ def test_memory_that_is_never_written_must_start_at_zero(examples, edit, cli):
     assert "Warning: `spare` has no initial value" in cli(f"verify {TOML}").stderr
 
 
+@pytest.mark.end_to_end
 def test_a_core_that_starts_at_zero_is_synthesised_so_and_gets_a_note(
     examples, edit, cli, csv_rows
 ):
@@ -81,6 +82,7 @@ def test_a_core_that_starts_at_zero_is_synthesised_so_and_gets_a_note(
     assert record.netlist_cases == 9 and record.area.lut > 500
 
 
+@pytest.mark.end_to_end
 def test_a_multiplier_that_ignores_reset_fails_unless_it_says_so(examples, edit, cli):
     edit(
         VERILOG, "if (!rst_n) state <= IDLE;\n    else if", "if", "[3:0] state;", "[3:0] state = 0;"

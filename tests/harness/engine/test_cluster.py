@@ -139,6 +139,7 @@ def test_records_equal_a_local_runs_though_a_worker_is_stopped(
     assert records("remote") == records("local")
 
 
+@pytest.mark.end_to_end
 def test_a_gate_that_workers_cannot_run_runs_here(fake_tools, cluster, cli, jobs_run, monkeypatch):
     import stalling
 
@@ -160,6 +161,7 @@ def test_a_gate_that_workers_cannot_run_runs_here(fake_tools, cluster, cli, jobs
     assert jobs_run == [*gate, "LenientNetlistGate", *gate]
 
 
+@pytest.mark.end_to_end
 def test_an_interrupted_run_stops_the_workers_tools(tiny, cluster, tmp_path):
     import stalling
 

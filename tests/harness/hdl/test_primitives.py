@@ -133,7 +133,7 @@ def more_block_rams(rng):
 @pytest.mark.parametrize(
     "front_end, cases",
     [
-        ("read_verilog", primitive_cases),
+        pytest.param("read_verilog", primitive_cases, marks=pytest.mark.end_to_end),
         pytest.param("read_slang", primitive_cases, marks=pytest.mark.slow(seconds=60)),
         pytest.param("read_verilog", more_block_rams, marks=pytest.mark.slow(seconds=60)),
     ],
@@ -143,6 +143,7 @@ def test_primitives_match_their_references(tmp_path, front_end, cases):
     Bench(cases, front_end, tmp_path).check()
 
 
+@pytest.mark.end_to_end
 def test_the_cell_models_of_netlists_match_the_same_references(tmp_path):
     bench = Bench(list(primitive_cases(random.Random(2))), "read_verilog", tmp_path)
     bench.check(model=bench.as_netlist())

@@ -220,6 +220,7 @@ def test_a_design_that_does_not_build_is_not_called_stale(add, cli):
     assert "(stale)" not in result.stdout
 
 
+@pytest.mark.end_to_end
 def test_the_work_of_a_report_grows_linearly(add, cli):
     def calls(count):
         for number in range(count):

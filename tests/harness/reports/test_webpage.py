@@ -27,6 +27,7 @@ def browser(program, tmp_path):
         yield driver
 
 
+@pytest.mark.end_to_end
 def test_sorting_filtering_and_opening_a_row(
     add, with_pictures, cli, mark_stale, browser, tmp_path
 ):

@@ -111,5 +111,6 @@ def test_the_lean_runtime_computes_what_amaranth_does(make, monkeypatch):
     compare(make)
 
 
+@pytest.mark.end_to_end
 def test_a_cell_that_it_lacks_runs_on_the_runtime_of_yosys():
     compare(division)

@@ -30,6 +30,7 @@ def test_real_tools_measure_a_tiny_design(lenient_gate, cli, tmp_path):
     assert not any(bytes(tmp_path) in path.read_bytes() for path in Path("out").rglob("*.*"))
 
 
+@pytest.mark.end_to_end
 def test_a_design_that_fails_the_gate_gets_no_figures(tiny, cli, csv_rows):
     cli("run --design tiny-wrong --target xc7", status=1)
     (row,) = csv_rows("out/multiplier.csv")

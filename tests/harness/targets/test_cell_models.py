@@ -77,7 +77,9 @@ def stimulus():
 @pytest.mark.parametrize(
     ("flow", "cells"),
     [
-        (xc7.FLOW, "RAMB18E1 RAMB36E1 RAM32M DSP48E1 SRLC32E FDRE"),
+        pytest.param(
+            xc7.FLOW, "RAMB18E1 RAMB36E1 RAM32M DSP48E1 SRLC32E FDRE", marks=pytest.mark.end_to_end
+        ),
         (ecp5.FLOW, "DP16KD TRELLIS_DPR16X4 MULT18X18D CCU2C TRELLIS_FF"),
     ],
     ids=["xc7", "ecp5"],

@@ -127,6 +127,7 @@ def test_a_missed_hold_time_leaves_no_figures(stand_in, cli):
     assert read_records(Path("out"))[0].area is None
 
 
+@pytest.mark.end_to_end
 def test_a_run_without_vivado_keeps_an_imported_row_until_the_next_import(
     stand_in, cli, csv_rows, monkeypatch
 ):

@@ -18,6 +18,7 @@ def play_mixed_parameter_sets():
     return play(program, mixed_parameter_sets(ML_KEM_ANY, Abilities(), has_streams=True))
 
 
+@pytest.mark.end_to_end
 def test_commands_of_all_levels_in_turn_get_every_status_but_bad_key():
     assert {reply.status.name for reply in play_mixed_parameter_sets()} == {
         "OK",
@@ -26,6 +27,7 @@ def test_commands_of_all_levels_in_turn_get_every_status_but_bad_key():
     }
 
 
+@pytest.mark.end_to_end
 def test_a_core_that_uses_a_resident_key_of_another_level_fails(monkeypatch):
     def ignoring_the_change(self, needs_resident, resident):
         return (needs_resident & ~resident) | self.registers[0].all()
