@@ -1,1 +1,1 @@
-"""Finds designs, and turns Amaranth files, manifests and HDL sources into elaborated cores."""
+"""Finds designs, and turns a Python file or a manifest into one elaborated core."""

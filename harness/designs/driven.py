@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from amaranth.hdl import ClockSignal, Module, ResetSignal
+from amaranth.hdl import Module
 from amaranth.lib import wiring
 
 from kyberbench.common.params import Scheme
@@ -53,18 +53,14 @@ class DrivenCore(wiring.Component):
         self.rtl_names: dict[str, str] = {}
         for name in self.inputs | self.outputs:
             plain = "core__" + re.sub(r"\W", "_", name)  # The prefix keeps it from any attribute.
-            self.rtl_names[name] = plain + str(len(self.rtl_names)) * (
-                plain in self.rtl_names.values()
-            )
+            is_taken = plain in self.rtl_names.values()
+            self.rtl_names[name] = plain + str(len(self.rtl_names)) * is_taken
         self.entropy = self.rtl_names.get(entropy or "")
         flows = {name: wiring.In if name in self.inputs else wiring.Out for name in self.rtl_names}
         super().__init__({self.rtl_names[n]: flow(free[n].width) for n, flow in flows.items()})
 
     def elaborate(self, platform: Any) -> Module:
         m, ports = Module(), self._module.ports
-        signals = Signals(m, required=["clk"])
-        signals.input("clk", 1, ClockSignal)
-        signals.input("rst", 1, ResetSignal)
         wired = wire_memories(m, self._module, self._sources)
         wired |= {name: getattr(self, own) for name, own in self.rtl_names.items()}
         for name, source in self._table.ports.items():  # An input may follow one of the outputs.
@@ -72,7 +68,7 @@ class DrivenCore(wiring.Component):
                 if ports[name] != ("input", self.outputs[source]):
                     raise FieldError(f".ports.{name}", f"is not an input as wide as {source}")
                 wired[name] = wired[source]
-        connect(signals, self._module, self._table.ports, wired)
+        connect(Signals(m), self._module, self._table.ports, wired)
         return m
 
     @property

@@ -144,7 +144,7 @@ def levels_of(name: str) -> list[Level]:
 
 
 def check_scheme(name: str, scheme: str) -> None:
-    """Raises `InputError` if the design loads, but has no core for all levels, as `scheme` asks."""
+    """Raises `InputError` if the design loads, but has no core for all the sets of `scheme`."""
     loaded = those_that_load([name], find_design) if scheme == ML_KEM_ANY.name else {}
     if loaded and not loaded[name].any_level:
         able = ", ".join(each.name for each in designs().values() if each.any_level)

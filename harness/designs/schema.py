@@ -1,16 +1,10 @@
-"""The fields of a manifest, and what can be checked without its Verilog."""
+"""The fields of a manifest that describe its cores. hdl/project.py has those of its sources."""
 
 from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    PlainValidator,
-    ValidationError,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, PlainValidator, ValidationError, model_validator
 
 from kyberbench.common.design import Origin, check_name
 from kyberbench.common.interfaces import NATURAL_ORDER, Convention, Operation
@@ -54,10 +48,6 @@ def _order(value: object) -> tuple[int, ...]:
     return tuple(value)
 
 
-def _lanes(value: int) -> int:
-    return Convention(value).lanes
-
-
 def _factor(value: int) -> int:
     if value % Q == 0:
         raise ValueError(f"give a factor that is not a multiple of {Q}")
@@ -73,7 +63,7 @@ def _connection(value: object) -> object:
 
 
 Order = Annotated[tuple[int, ...], PlainValidator(_order)]
-Lanes = Annotated[int, AfterValidator(_lanes)]
+Lanes = Annotated[int, AfterValidator(lambda lanes: Convention(lanes).lanes)]
 Factor = Annotated[int, AfterValidator(_factor)]
 Connection = Annotated[str | int | dict[str, int], PlainValidator(_connection)]
 SchemeName = Annotated[

@@ -1,7 +1,7 @@
 """The signals that a manifest can connect to a module's ports, for each kind of core."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
@@ -34,15 +34,15 @@ class Offer:
     make: Callable[..., Any]
 
 
-@dataclass
 class Signals:
-    """`codes` names the values of `selector`, which a table of codes translates."""
+    """It starts with the clock and the reset. `codes` names the values of the signal `selector`."""
 
-    m: Module
-    offers: dict[str, Offer] = field(default_factory=dict)
-    required: list[str] = field(default_factory=list)
-    codes: tuple[str, ...] = ()
-    selector: str = ""
+    def __init__(self, m: Module) -> None:
+        self.m, self.required, self.selector = m, ["clk"], ""
+        self.offers: dict[str, Offer] = {}
+        self.codes: tuple[str, ...] = ()
+        self.input("clk", 1, ClockSignal)
+        self.input("rst", 1, ResetSignal)
 
     def input(self, name: str, width: int, make: Callable[[], Any], *covers: str) -> None:
         self.offers[name] = Offer("input", width, frozenset(covers or [name]), cache(make))
@@ -82,9 +82,7 @@ class Signals:
 
 
 def signals_of(m: Module, core: wiring.Component, lane_bits: int) -> Signals:
-    signals = Signals(m, required=["clk"])
-    signals.input("clk", 1, ClockSignal)
-    signals.input("rst", 1, ResetSignal)
+    signals = Signals(m)
     for name, (flow, signal) in ports(core).items():
         if len(signal):
             signals.plain(name, flow, signal)
@@ -113,7 +111,7 @@ def _in_place(signals: Signals, core: InPlaceMultiplier, lane_bits: int) -> None
     signals.output(
         "done_level",
         1,
-        lambda level: signals.drive(core.done, level & delay(m, ~level, 1, reset=True)),
+        lambda high: signals.drive(core.done, high & delay(m, ~high, 1, reset=True)),
         "done",
     )
     signals.word("load_data", wiring.In, core.load_data, lane_bits)

@@ -12,7 +12,7 @@ from kyberbench.harness.model.errors import ToolError, ToolTimeout, not_in_desig
 from kyberbench.harness.model.files import write_tool_input
 from kyberbench.harness.netlist.emit import CONVERT_SECONDS
 from kyberbench.harness.netlist.rtlil import Design
-from kyberbench.harness.netlist.rtlil_values import identifier
+from kyberbench.harness.netlist.rtlil_values import identifier, quoted
 from kyberbench.harness.tools.yowasp import run_yosys
 
 Parameters = Mapping[str, int | str]
@@ -137,8 +137,8 @@ def read_with_slang(reading: Reading) -> tuple[str, str]:
     arguments = reading.write(
         f"{OWN}.f",
         SLANG_OPTIONS,
-        f"--top {_quoted(reading.top)}",
-        *(f"-G {_quoted(f'{n}={_literal(value)}')}" for n, value in reading.parameters.items()),
+        f"--top {quoted(reading.top)}",
+        *(f"-G {quoted(f'{n}={_literal(value)}')}" for n, value in reading.parameters.items()),
         *(f"--blackboxed-module {name}" for name in cells),
         *reading.sources.project.slang_options,
         reading.defines(),
@@ -160,11 +160,7 @@ def read_with_slang(reading: Reading) -> tuple[str, str]:
 
 def _literal(value: int | str) -> str:
     if isinstance(value, str):
-        return _quoted(value)
+        return quoted(value)
     if abs(value) < 2**31:
         return str(value)
     return f"{'-' * (value < 0)}{abs(value).bit_length() + 1}'sd{abs(value)}"
-
-
-def _quoted(text: str) -> str:
-    return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"'

@@ -5,8 +5,8 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import cached_property
+from os.path import isdir, isfile  # Unlike a Path's, they take a string too long for a name.
 from pathlib import Path, PureWindowsPath
 
 from kyberbench.harness.hdl.file_lists import VHDL_SUFFIXES, Source, list_sources
@@ -43,12 +43,12 @@ class Sources:
         self._folders = [folder, *included, *listed.include_dirs]
         self.origins: dict[str, Path] = {}
         for number, path in enumerate(included, 1):
-            if not _exists(path, folder=True):
+            if not isdir(path):
                 raise FieldError(f"include_dirs.{number}", _not_found("folder", path))
         for source in listed.sources:
             self._add_source(source)
         for number, name in enumerate(project.data, 1):
-            if not _exists(folder / name):
+            if not isfile(folder / name):
                 raise FieldError(f"data.{number}", _not_found("file", folder / name))
             if not _is_relative(name):
                 advice = "give it relative to the manifest, as the Verilog does"
@@ -59,7 +59,7 @@ class Sources:
             self._add_named(string, beside, is_verilog=bool(self.verilog))
 
     def _add_source(self, source: Source) -> None:
-        if not _exists(source.path):
+        if not isfile(source.path):
             raise FieldError(source.field, _not_found("file", source.path))
         suffix = source.path.suffix.lower()
         if suffix in VHDL_SUFFIXES:
@@ -79,7 +79,7 @@ class Sources:
     ) -> str:
         """Brings along any file that a string names, and gives the name by which to open it."""
         paths = (folder / name for folder in (*beside, *self._folders))
-        path = next(filter(_exists, paths), None)
+        path = next(filter(isfile, paths), None)
         if not (path and _is_relative(name)):
             if name not in self.files and (listed := self._data_called(name)):
                 return listed
@@ -189,14 +189,8 @@ def _is_relative(name: str) -> bool:
     return not Path(name).anchor and Path(name).parts.count("..") <= MAX_PARENTS
 
 
-def _exists(path: Path, *, folder: bool = False) -> bool:
-    with suppress(OSError):  # A long string is no file's name.
-        return path.is_dir() if folder else path.is_file()
-    return False
-
-
 def _not_found(kind: str, path: Path) -> str:
-    if not _exists(path.parent, folder=True):
+    if not isdir(path.parent):
         return f"there is no folder {path.parent}; paths are relative to the manifest"
     alike = sorted(each.name for each in path.parent.iterdir() if each.suffix == path.suffix)
     return f"in {path.parent}: {not_in_design(kind, path.name, alike)}"

@@ -3,12 +3,12 @@
 import json
 import os
 import re
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
+from pydantic import ValidationError
 
 from kyberbench.harness.drivers.pins import matching_ports
 from kyberbench.harness.hdl.project import FieldError, HdlProject
@@ -55,11 +55,11 @@ def write_starter(folder: Path, out: Path, top: str | None, level: str | None) -
 
     context = dict(top=found.top, level=level, scheme=scheme, driver=driver.name)
     files = dict(sources=relative(found.files), include_dirs=relative(found.include_dirs))
-    template = _TEMPLATES.get_template("manifest.toml.j2")
     out.mkdir(parents=True, exist_ok=True)
-    ports, trouble = _read_ports(template.render(context | files, ports={}), out, found.top)
+    ports, trouble = _read_ports(files, out, found.top)
     connections, bus = _connections(ports, found), _guess_bus(ports, level)
     free = {name: port for name, port in ports.items() if name not in connections}
+    template = _TEMPLATES.get_template("manifest.toml.j2")
     write_text(manifest, template.render(context | files, ports=connections))
     write_text(driver, _TEMPLATES.get_template("driver.py.j2").render(context, bus=bus, ports=free))
 
@@ -84,14 +84,13 @@ def write_starter(folder: Path, out: Path, top: str | None, level: str | None) -
     ]
 
 
-def _read_ports(manifest: str, folder: Path, top: str) -> tuple[dict[str, Port], str | None]:
-    own = {
-        key: each for key, each in tomllib.loads(manifest).items() if key in HdlProject.model_fields
-    }
+def _read_ports(
+    files: dict[str, list[str]], folder: Path, top: str
+) -> tuple[dict[str, Port], str | None]:
     try:
-        sources = Sources(HdlProject.model_validate(own), folder, ())
+        sources = Sources(HdlProject.model_validate(files), folder, ())
         return read_hdl(sources, top, {}).ports, None
-    except (FieldError, InputError) as error:
+    except (FieldError, InputError, ValidationError) as error:
         return {}, str(error)
 
 
@@ -136,47 +135,28 @@ def _guess_bus(ports: Mapping[str, Port], level: str) -> Bus:
         )
         return next(fitting, None)
 
-    def call(host: str, **named: str | None) -> str:
+    def with_ports(title: str, attribute: str, host: str, **named: str | None) -> Bus:
         arguments = (f"{role}={json.dumps(port)}" for role, port in named.items() if port)
-        return (
-            f"{host}(\n"
-            + "".join(f"{' ' * 12}{each},\n" for each in ("self.pins", *arguments))
-            + " " * 8
-            + ")"
-        )
+        lines = "".join(f"{' ' * 12}{each},\n" for each in ("self.pins", *arguments))
+        return Bus(title, host, {attribute: f"{host}(\n{lines}{' ' * 8})"})
 
     data_in = first(inputs, r"dat|d_?in|_d$", wide=True)
     data_out = first(outputs, r"dat|d_?out|_q$", wide=True)
     streams = [matching_ports(side, "tdata") for side in (inputs, outputs)]
     address = first(inputs, r"adr|add", wide=True)
-    start, done = (
-        first(inputs, r"start|go$", wide=False),
-        first(outputs, r"done|finish|valid", wide=False),
-    )
+    start = first(inputs, r"start|go$", wide=False)
+    done = first(outputs, r"done|finish|valid", wide=False)
     if all(streams):
         prefixes = (re.sub(r"(?i)tdata.*", "", side[0]) for side in streams)
         hosts = (f"AxiStream(self.pins, {json.dumps(prefix)})" for prefix in prefixes)
         return Bus("AXI4-Stream", "AxiStream", dict(zip(("sink", "source"), hosts, strict=True)))
     if address and data_in and data_out:
         strobe = first(inputs, r"(^|_)(we|wen|wr|write)", wide=False)
-        host = call(
-            "RegisterPort",
-            address=address,
-            write_data=data_in,
-            read_data=data_out,
-            write_enable=strobe,
-        )
-        return Bus("a register or memory port", "RegisterPort", {"bus": host})
+        named = dict(address=address, write_data=data_in, read_data=data_out, write_enable=strobe)
+        return with_ports("a register or memory port", "bus", "RegisterPort", **named)
     if start and done and max(inputs.values()) >= WIDE_PORT_BITS:
-        return Bus(
-            "wide parallel ports",
-            "ParallelPorts",
-            {"ports": call("ParallelPorts", start=start, done=done)},
-        )
+        return with_ports("wide parallel ports", "ports", "ParallelPorts", start=start, done=done)
     if level == "multiplier" and data_in and data_out:
-        return Bus(
-            "bursts with no address",
-            "BurstPort",
-            {"port": call("BurstPort", data_in=data_in, data_out=data_out)},
-        )
+        title = "bursts with no address"
+        return with_ports(title, "port", "BurstPort", data_in=data_in, data_out=data_out)
     return Bus("none that is known, so the driver uses the pins themselves", None, {})

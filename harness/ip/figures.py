@@ -16,7 +16,7 @@ from kyberbench.harness.reports.shipped import shipped_records
 def datasheet_rows(design: str, bus: str, scheme: Scheme, results: Path | None) -> list[Record]:
     """Those of the block and of its bare core. A row in `results` hides a shipped one.
 
-    If the block has no row for this scheme, its rows for all levels stand in.
+    If the block has no row for this scheme, its rows for all parameter sets stand in.
     """
     block = ip_name(design, bus)
     shipped = (*shipped_records(block), *shipped_records(design))

@@ -115,8 +115,15 @@ def to_verilog(rtlil: str, *, continuous: bool = False) -> str:
     """
     # A wide multiplexer would become a function, whose name Icarus takes for a system function's.
     script = VERILOG_SCRIPT.format("proc -norom; pmuxtree" if continuous else "proc -nomux -norom")
+    return convert({"design.il": rtlil}, script, "design.v")
+
+
+def convert(
+    files: Mapping[str, str], script: str, output: str, timeout: float | None = CONVERT_SECONDS
+) -> str:
+    """The file `output`, after Yosys has run the script among these files."""
     with TemporaryDirectory(prefix="kyberbench-") as scratch:
-        folder = Path(scratch)
-        write_tool_input(folder / "design.il", rtlil)
-        run_yosys(script, cwd=folder, log="yosys.log", timeout=CONVERT_SECONDS)
-        return (folder / "design.v").read_text(encoding="utf-8")
+        for name, text in files.items():
+            write_tool_input(Path(scratch, name), text)
+        run_yosys(script, cwd=Path(scratch), log="yosys.log", timeout=timeout)
+        return Path(scratch, output).read_text(encoding="utf-8")

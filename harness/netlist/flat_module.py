@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from functools import cache
 
-from kyberbench.harness.netlist import rtlil
 from kyberbench.harness.netlist.memory import MEMORY, Memory, memory_cell, read_memory
-from kyberbench.harness.netlist.rtlil import Cell, Connection, Wire
+from kyberbench.harness.netlist.rtlil import Cell, Design, Item, Module
 from kyberbench.harness.netlist.rtlil_values import (
     Bit,
     digits,
@@ -22,10 +21,10 @@ MULTIPLEXERS = ("$mux", "$pmux")
 
 class FlatModule:
     def __init__(self, text: str) -> None:
-        items = [item for module in rtlil.Design(text).modules for item in module.items]
-        self.wires = {item.name: item for item in items if isinstance(item, Wire)}
+        items = [item for module in Design(text).modules for item in module.items]
+        self.wires = {item.name: item for item in items if item.kind == "wire"}
         self.cells = [item for item in items if isinstance(item, Cell)]
-        self.connections = [item.signals for item in items if isinstance(item, Connection)]
+        self.connections = [item.signals for item in items if item.kind == "connect"]
         self.untimed: Cell | None = None  # A flip-flop that data sets or resets asynchronously.
 
     def bits(self, signal: str) -> list[Bit]:
@@ -39,9 +38,6 @@ class FlatModule:
             for name in {bit[0] for bit in outputs}
         }
         return [(initial[bit[0]][int(bit[1]) :] or ["x"])[0] for bit in outputs]
-
-    def memories(self) -> list[tuple[Cell, Memory[Bit]]]:
-        return [(cell, self.memory(cell)) for cell in self.cells if cell.type == MEMORY]
 
     def memory(self, cell: Cell) -> Memory[Bit]:
         """An edit of the result reaches the cell through `set_memory`."""
@@ -59,18 +55,18 @@ class FlatModule:
 
     def add_port(self, direction: str, name: str, width: int) -> list[Bit]:
         options = f"width {width} {direction} {len(self.wires) + 1}"
-        self.wires[identifier(name)] = rtlil.new_wire(identifier(name), options)
+        self.wires[identifier(name)] = Item.new("wire", options, identifier(name))
         return wire_bits(identifier(name), width)
 
     def add_wire(self, width: int, init: Sequence[Bit] = ()) -> list[Bit]:
         name = f"$added${len(self.wires)}"
-        self.wires[name] = wire = rtlil.new_wire(name, f"width {width}")
+        self.wires[name] = wire = Item.new("wire", f"width {width}", name)
         if init:
             wire.attributes["init"] = vector(init)
         return wire_bits(name, width)
 
     def add_cell(self, kind: str, parameters: Mapping[str, object], **ports: Sequence[Bit]) -> Cell:
-        self.cells.append(cell := rtlil.new_cell(kind, f"$added$cell{len(self.cells)}"))
+        self.cells.append(cell := Cell.new("cell", kind, f"$added$cell{len(self.cells)}"))
         cell.parameters = {name: str(value) for name, value in parameters.items()}
         cell.ports = {name: signal_text(bits) for name, bits in ports.items()}
         return cell
@@ -91,7 +87,7 @@ class FlatModule:
         self.connections.append([signal_text(driven), signal_text(value)])
 
     def text(self, name: str) -> str:
-        module = rtlil.Module("", identifier(name), "")
-        connections = (rtlil.new_connection(*signals) for signals in self.connections)
+        module = Module("", identifier(name), "")
+        connections = (Item.new("connect", *signals) for signals in self.connections)
         module.items = [*self.wires.values(), *self.cells, *connections]
         return module.text

@@ -22,8 +22,7 @@ _SETTINGS = {
     keyword: re.compile(rf"^( +{keyword} (?:\w+ )*(?:\\(?![$\\]))?([^ ]+) )(.*)\n", re.MULTILINE)
     for keyword in ("attribute", "parameter", "connect")
 }
-_PORT = re.compile(r"\n  wire (.*)\b(input|output|inout) \d+ (?:.* )?\\(.*)")
-_WIDTH = re.compile(r"width (\d+)")
+_PORT = re.compile(r"\n  wire (?:width (\d+) )?[\w -]*\b(input|output|inout) \d+ (?:.* )?\\(.*)")
 _TWO_SIGNALS = re.compile(r"(\{.*? \}|[^ ]+(?: \[[\d:]+\])?) (.*)")
 _SOURCE = re.compile(rf"(\n *attribute \\src )({STRING})")
 _NAMING = re.compile(rf"(parameter \\MEMID )({STRING})|([\\$][^ \n]+)|{STRING}|#.*")
@@ -43,9 +42,23 @@ class Item:
     def __init__(self, *parts: str) -> None:
         self._head, self._opening, self.kind, self.type, self.name, self._body, self._end = parts
 
+    @classmethod
+    def new(cls, kind: str, type: str, name: str) -> Self:
+        return cls("", f"  {kind} ", kind, type, name, "", "  end\n" * (kind == "cell"))
+
     @cached_property
     def attributes(self) -> dict[str, str]:
         return _read(self._head, "attribute")
+
+    @cached_property
+    def width(self) -> int:
+        """Of a wire, or of a memory's words."""
+        return int(found[1]) if (found := re.search(r"width (\d+)", self.type)) else 1
+
+    @property
+    def signals(self) -> list[str]:
+        """Of a connection: the one that is driven, and its value."""
+        return list(_TWO_SIGNALS.findall(f"{self.type} {self.name}")[0])
 
     @property
     def is_logic(self) -> bool:
@@ -73,19 +86,6 @@ class Item:
             f"{starts.get(name) or f'{opening} {identifier(name)} '}{value}\n"
             for name, value in values.items()
         )
-
-
-class Wire(Item):
-    @cached_property
-    def width(self) -> int:
-        return _width(self.type)
-
-
-class Connection(Item):
-    @property
-    def signals(self) -> list[str]:
-        """The one that is driven, and its value."""
-        return list(_TWO_SIGNALS.findall(f"{self.type} {self.name}")[0])
 
 
 class Cell(Item):
@@ -119,30 +119,23 @@ class Cell(Item):
         return parameters + self._written(self._body[split:], "ports", "    connect")
 
 
-_KINDS = {"wire": Wire, "cell": Cell, "connect": Connection}
-
-
 class Module:
     def __init__(self, head: str, name: str, body: str) -> None:
         self._head, self.name, self._body = head, name, body
 
     @cached_property
     def items(self) -> list[Item]:
-        return [_KINDS.get(parts[2], Item)(*parts) for parts in _ITEM.findall(self._body)]
+        return [(Cell if p[2] == "cell" else Item)(*p) for p in _ITEM.findall(self._body)]
 
     @property
     def cells(self) -> list[Cell]:
         return [item for item in self.items if isinstance(item, Cell)]
 
     @property
-    def cell_types(self) -> list[str]:
-        """Of each cell. Like `ports`, this parses no item."""
-        return re.findall(r"\n  cell ([^ ]+)", self.text)
-
-    @property
     def ports(self) -> dict[str, Port]:
+        """By name, without parsing any other item."""
         found = _PORT.findall(self.text)
-        return {name: Port(direction, _width(options)) for options, direction, name in found}
+        return {name: Port(direction, int(width or 1)) for width, direction, name in found}
 
     @property
     def text(self) -> str:
@@ -167,7 +160,8 @@ class Design:
 
     @property
     def cell_types(self) -> list[str]:
-        return [each for module in self.modules for each in module.cell_types]
+        """Of each cell, without parsing any."""
+        return re.findall(r"\n  cell ([^ ]+)", self.text)
 
     @property
     def text(self) -> str:
@@ -189,18 +183,6 @@ def port_widths(ports: Mapping[str, Port]) -> tuple[dict[str, int], dict[str, in
         for direction in ("input", "output")
     )
     return inputs, outputs
-
-
-def new_wire(name: str, options: str) -> Wire:
-    return Wire("", "  wire ", "wire", options, name, "", "")
-
-
-def new_cell(cell_type: str, name: str) -> Cell:
-    return Cell("", "  cell ", "cell", cell_type, name, "", "  end\n")
-
-
-def new_connection(driven: str, value: str) -> Connection:
-    return Connection("", "  connect ", "connect", driven, value, "", "")
 
 
 def edit_sources(rtlil: str, edit: Callable[[str], str]) -> str:
@@ -232,7 +214,3 @@ def _edited(constant: str, edit: Callable[[str], str]) -> str:
 
 def _read(lines: str, keyword: str) -> dict[str, str]:
     return {name: value for _, name, value in _SETTINGS[keyword].findall(lines)}
-
-
-def _width(options: str) -> int:
-    return int(found[1]) if (found := _WIDTH.search(options)) else 1

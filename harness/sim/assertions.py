@@ -4,11 +4,7 @@ import re
 
 from kyberbench.harness.netlist.flat_module import FlatModule
 from kyberbench.harness.netlist.rtlil import Cell
-from kyberbench.harness.netlist.rtlil_values import (
-    constant,
-    source_line,
-    string,
-)
+from kyberbench.harness.netlist.rtlil_values import constant, source_line, string
 
 PORT, PORT_BITS = "assertion", 32
 

@@ -7,11 +7,7 @@ from functools import cached_property
 
 from kyberbench.harness.netlist.flat_module import MULTIPLEXERS, FlatModule
 from kyberbench.harness.netlist.rtlil import Cell
-from kyberbench.harness.netlist.rtlil_values import (
-    Bit,
-    own_name,
-    wires_in,
-)
+from kyberbench.harness.netlist.rtlil_values import Bit, own_name, wires_in
 
 # Yosys's commands, to run before it flattens a design and so forgets which wires were ports.
 MARK_PORTS = "setattr -set was_input 1 i:*; setattr -set was_output 1 o:*"

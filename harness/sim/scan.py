@@ -8,14 +8,9 @@ every RAM, and the next word of a chain through all the registers.
 from typing import NamedTuple
 
 from kyberbench.harness.netlist.flat_module import FlatModule
-from kyberbench.harness.netlist.memory import Memory, ReadPort, WritePort
+from kyberbench.harness.netlist.memory import MEMORY, Memory, ReadPort, WritePort
 from kyberbench.harness.netlist.rtlil import Cell
-from kyberbench.harness.netlist.rtlil_values import (
-    Bit,
-    constant,
-    signal_text,
-    wires_in,
-)
+from kyberbench.harness.netlist.rtlil_values import Bit, constant, signal_text, wires_in
 from kyberbench.harness.sim.structure import CLOCK
 
 HOST = "scanning_main.cc"
@@ -32,18 +27,16 @@ class Band(NamedTuple):
 def add_scan_port(module: FlatModule) -> list[Band]:
     """The registers must be plain `$dff` cells, and the memories' reads asynchronous."""
     registers = [cell for cell in module.cells if cell.type == "$dff"]
-    rams = {cell: ram for cell, ram in module.memories() if ram.writes}
+    rams = {cell: module.memory(cell) for cell in module.cells if cell.type == MEMORY}
     chain_rows = sum(cell.number("WIDTH") for cell in registers) // CHAIN_BITS + 1
     parts: list[tuple[int, int, Cell | None]] = [(chain_rows, CHAIN_BITS, None)]
-    parts += ((ram.size, ram.width, cell) for cell, ram in rams.items())
+    parts += ((ram.size, ram.width, cell) for cell, ram in rams.items() if ram.writes)
     # With the deepest first, the parts that still have words are the start of each row.
     parts.sort(key=lambda part: -part[0])
     row_bits = 64 * (sum(width + 7 for _, width, _ in parts) // 64 + 1)
     # No wire of the design has such a name, since they all come from a submodule.
-    scanning, row = (
-        module.add_port("input", "scanning", 1),
-        module.add_port("input", "row", ROW_BITS),
-    )
+    scanning = module.add_port("input", "scanning", 1)
+    row = module.add_port("input", "row", ROW_BITS)
     flips = module.add_port("input", "flips", row_bits)
     scanned = module.add_port("output", "scanned", row_bits)
     words: list[Bit] = []

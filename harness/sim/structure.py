@@ -8,13 +8,7 @@ from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.netlist.flat_module import MULTIPLEXERS, FlatModule
 from kyberbench.harness.netlist.memory import MEMORY
 from kyberbench.harness.netlist.rtlil import Cell
-from kyberbench.harness.netlist.rtlil_values import (
-    Bit,
-    identifier,
-    own_name,
-    source_line,
-    wires_in,
-)
+from kyberbench.harness.netlist.rtlil_values import Bit, identifier, own_name, source_line, wires_in
 from kyberbench.harness.sim.names import Names
 
 CLOCK = identifier("clk")

@@ -9,9 +9,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
-from kyberbench.harness.hdl.primitives.catalogue import CATALOGUE, Bits, Parameter, instance
+from kyberbench.harness.hdl.primitives.catalogue import (
+    CATALOGUE,
+    Bits,
+    Parameter,
+    concatenation,
+    instance,
+)
 from kyberbench.harness.hdl.primitives.cells import Cell
 from kyberbench.harness.netlist.emit import rtl_hash
+from kyberbench.harness.netlist.memory import value_of
 
 WIDTHS = (0, 1, 2, 4, 9, 18, 36, 72)
 WRITE_MODES = ("WRITE_FIRST", "READ_FIRST", "NO_CHANGE")  # In the order that memory.v numbers them.
@@ -147,7 +154,7 @@ def output_value(cell: Cell, plane: Plane, stem: str, port: str) -> Bits:
         data += bits[:data_bits]
         parity += bits[data_bits:][:parity_bits]
     picked = plane.pick(data, parity)
-    return Bits(max(len(picked), 1), _number(picked))
+    return Bits(max(len(picked), 1), value_of("".join(picked)))
 
 
 def contents(cell: Cell, plane: Plane) -> list[str]:
@@ -165,15 +172,15 @@ def contents(cell: Cell, plane: Plane) -> list[str]:
 def _memory(cell: Cell, plane: Plane, widths: list[int], files: dict[str, str]) -> str:
     narrowest = min(filter(plane.width, widths))
     width = plane.width(narrowest)
-    lane = min(width, plane.width(9))
-    bits = contents(cell, plane)
-    words = "".join(f"{_number(bits[at : at + width]):x}\n" for at in range(0, len(bits), width))
+    bits_per_enable = min(width, plane.width(9))
+    bits = "".join(contents(cell, plane))
+    words = "".join(f"{value_of(bits[at : at + width]):x}\n" for at in range(0, len(bits), width))
     file = f"{rtl_hash(words)}.hex"
     files[file] = words
     parameters: dict[str, Parameter] = {
         "WIDTH": width,
         "DEPTH": len(bits) // width,
-        "LANE": lane,
+        "LANE": bits_per_enable,
         "HAS_FILE": 1,
         "INIT_FILE": file,
         "NO_RW_CHECK": int(_leaves_collisions_open(cell)),
@@ -184,7 +191,7 @@ def _memory(cell: Cell, plane: Plane, widths: list[int], files: dict[str, str]) 
     ports: dict[str, str] = {}
     for port in PINS:
         parameters |= _port_parameters(cell, plane, port)
-        signals = _controls(cell, port) | _data_signals(cell, plane, port, lane)
+        signals = _controls(cell, port) | _data_signals(cell, plane, port, bits_per_enable)
         signals["address"] = f"32'b0 | {PINS[port].address}[{highest}:{lowest}]"
         ports |= {f"{name}_{port.lower()}": signal for name, signal in signals.items()}
     return instance("kyberbench_memory", plane.name, parameters, ports)
@@ -204,33 +211,34 @@ def _port_parameters(cell: Cell, plane: Plane, port: str) -> dict[str, Parameter
 
 
 def _controls(cell: Cell, port: str) -> dict[str, str]:
-    def level(pin: str) -> str:
+    def active(pin: str) -> str:
         return "!" * cell.number(f"IS_{pin}_INVERTED") + pin
 
     pins = PINS[port]
-    register_reset = level(pins.register_reset)
+    register_reset = active(pins.register_reset)
     if cell.parameters[f"RSTREG_PRIORITY_{port}"] == "REGCE":
         register_reset += f" && {pins.register_enable}"
     return {
         "clock": pins.clock,
-        "enable": level(pins.enable),
-        "latch_reset": f"{level(pins.latch_reset)} && {level(pins.enable)}",
+        "enable": active(pins.enable),
+        "latch_reset": f"{active(pins.latch_reset)} && {active(pins.enable)}",
         "register_enable": pins.register_enable,
         "register_reset": register_reset,
     }
 
 
-def _data_signals(cell: Cell, plane: Plane, port: str, lane: int) -> dict[str, str]:
+def _data_signals(cell: Cell, plane: Plane, port: str, bits_per_enable: int) -> dict[str, str]:
     written = plane.pick(*data_pins(cell, "I", port))
     read = plane.pick(*data_pins(cell, "O", port))
-    enables = [f"{PINS[port].write}[{at // plane.width(9)}]" for at in range(0, len(written), lane)]
+    starts = range(0, len(written), bits_per_enable)
+    enables = [f"{PINS[port].write}[{at // plane.width(9)}]" for at in starts]
     # A narrow write holds the parity outputs too, although it writes no parity bit.
     no_change = cell.parameters[f"WRITE_MODE_{port}"] == "NO_CHANGE"
     narrow_write = bool(port_widths(cell, port)[1]) and not written
     signals = {
-        "write": _concatenation(enables or ["1'b0"]),
-        "write_data": _concatenation(written or ["1'b0"]),
-        "read_data": _concatenation(read) if read else "",
+        "write": concatenation(enables or ["1'b0"]),
+        "write_data": concatenation(written or ["1'b0"]),
+        "read_data": concatenation(read) if read else "",
     }
     if no_change and narrow_write:
         signals["enable"] = f"{_controls(cell, port)['enable']} && !{PINS[port].write}[0]"
@@ -260,11 +268,3 @@ def _is_in_use(cell: Cell, port: str) -> bool:
 def _bits(value: int, width: int) -> str:
     """The digits of a value, lowest first."""
     return f"{value:0{width}b}"[::-1]
-
-
-def _number(bits: Sequence[str]) -> int:
-    return int("0" + "".join(reversed(bits)), 2)
-
-
-def _concatenation(pins: list[str]) -> str:
-    return f"{{{', '.join(reversed(pins))}}}"

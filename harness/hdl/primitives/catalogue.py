@@ -47,6 +47,11 @@ def instance(
     return f"  {module} {f'#({settings}) ' * bool(settings)}{name} ({connections});\n"
 
 
+def concatenation(pins: list[str]) -> str:
+    """The lowest pin is first in the list."""
+    return f"{{{', '.join(reversed(pins))}}}"
+
+
 def _pins(names: str, width: int = 1) -> dict[str, int]:
     return dict.fromkeys(names.split(), width)
 

@@ -3,7 +3,12 @@
 Yosys's own models hold the bits in a register, which other families would build from flip-flops.
 """
 
-from kyberbench.harness.hdl.primitives.catalogue import CATALOGUE, Parameter, instance
+from kyberbench.harness.hdl.primitives.catalogue import (
+    CATALOGUE,
+    Parameter,
+    concatenation,
+    instance,
+)
 from kyberbench.harness.hdl.primitives.cells import Cell
 
 
@@ -33,9 +38,9 @@ def _memory(cell: Cell, output: str, width: int) -> str:
     ports = {
         "clock": "WCLK",
         "write": "WE",
-        "write_address": f"{{{', '.join(reversed(pins[write]))}}}",
+        "write_address": concatenation(pins[write]),
         "write_data": data,
-        "read_address": f"{{{', '.join(reversed(pins[read]))}}}",
+        "read_address": concatenation(pins[read]),
         "read_data": output,
     }
     return instance("kyberbench_lut_ram", f"ram_{output}", parameters, ports)

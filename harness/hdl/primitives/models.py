@@ -2,17 +2,14 @@
 
 import re
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from kyberbench.harness.hdl.primitives.block_ram import block_ram
 from kyberbench.harness.hdl.primitives.catalogue import CATALOGUE, instance
 from kyberbench.harness.hdl.primitives.cells import Cell, used_primitives
 from kyberbench.harness.hdl.primitives.lut_ram import lut_ram
-from kyberbench.harness.model.files import write_tool_input
-from kyberbench.harness.netlist.emit import rtl_hash
+from kyberbench.harness.netlist.emit import convert, rtl_hash
 from kyberbench.harness.netlist.rtlil import Design
 from kyberbench.harness.netlist.rtlil_values import identifier, plain_name, vector
-from kyberbench.harness.tools.yowasp import run_yosys
 
 PREFIX = "xilinx_"  # Starts the name of each model.
 SOURCES = ("memory.v", "lut_ram.v")
@@ -47,7 +44,7 @@ def with_models(rtlil: str, *, timeout: float | None) -> str:
     if not (used := used_primitives(rtlil)):
         return rtlil
     modules: dict[str, str] = {}
-    files: dict[str, str] = {}
+    files = {name: Path(__file__).with_name(name).read_text(encoding="utf-8") for name in SOURCES}
     design = Design(rtlil)
     for each in (each for each in design.cells if plain_name(each.type) in used):
         _check(cell := Cell.read(each))
@@ -60,7 +57,9 @@ def with_models(rtlil: str, *, timeout: float | None) -> str:
         }
         each.type, each.parameters, each.ports = identifier(name), {}, when_open | cell.connections
     files["models.v"] = "".join(modules.values())
-    return f"{design.text}\n{_elaborate(files, timeout)}"
+    models = Design(convert(files, SCRIPT, "models.il", timeout))
+    models.banner = models.autoidx = ""
+    return f"{design.text}\n{models.text}"
 
 
 def _check(cell: Cell) -> None:
@@ -104,15 +103,3 @@ def _body(cell: Cell, files: dict[str, str]) -> str:
     primitive = CATALOGUE[cell.type]
     ports = {port: port for port in primitive.outputs | primitive.inputs}
     return instance(cell.type, "model", cell.parameters, ports)
-
-
-def _elaborate(files: dict[str, str], timeout: float | None) -> str:
-    sources = {name: Path(__file__).with_name(name).read_text(encoding="utf-8") for name in SOURCES}
-    with TemporaryDirectory(prefix="kyberbench-") as scratch:
-        folder = Path(scratch)
-        for name, text in (sources | files).items():
-            write_tool_input(folder / name, text)
-        run_yosys(SCRIPT, cwd=folder, log="yosys.log", timeout=timeout)
-        models = Design((folder / "models.il").read_text(encoding="utf-8"))
-    models.banner = models.autoidx = ""
-    return models.text
