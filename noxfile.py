@@ -87,14 +87,14 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def turn(session: nox.Session) -> None:
-    """Run the slow tests, and reproduce the row, that a commit's hash chooses: `-- [HASH]`."""
+    """Run the slow tests, and reproduce the row, that a commit's hash chooses: `-- HASH`."""
     install_project(session, "test", "ip", "proofs")
-    commit, *flags = session.posargs or [
-        str(session.run("git", "rev-parse", "HEAD", external=True, silent=True)).strip()
-    ]
+    commit, *flags = session.posargs or ["HEAD"]
+    if commit == "HEAD":
+        commit = str(session.run("git", "rev-parse", commit, external=True, silent=True)).strip()
     session.log(f"To repeat this turn: nox -s turn -- {commit}")
     workers = ["-n", "2", "--dist=loadgroup"]
-    session.run("pytest", *workers, "-v", "--durations=0", "--turn", commit, *flags)
+    session.run("pytest", *workers, "-v", "--durations=0", f"--turn={commit}", *flags)
 
 
 @nox.session

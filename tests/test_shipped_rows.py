@@ -10,7 +10,7 @@ import pytest
 RESULTS = Path(__file__).parents[1] / "results"
 # The seconds that each takes. The gate, synthesis and placement all have their rows.
 CHEAP_ROWS = {
-    ("serial-bram-1", "multiplier", "ecp5"): 120,
+    ("serial-bram-1", "multiplier", "ecp5"): 100,
     ("serial-bram-1", "multiplier", "xc7"): 50,
     ("serial-bram-4", "multiplier", "xc7"): 70,
     ("butterfly-2x2", "multiplier", "xc7"): 70,

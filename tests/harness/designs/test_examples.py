@@ -39,7 +39,7 @@ def install_with_pip(site):
 
 
 @pytest.mark.parametrize(
-    "install", [install_by_hand, pytest.param(install_with_pip, marks=pytest.mark.packaging)]
+    "install", [install_by_hand, pytest.param(install_with_pip, marks=pytest.mark.slow(seconds=30))]
 )
 def test_amaranth_example_works_as_a_package(examples, cli, monkeypatch, tmp_path, install):
     install(tmp_path / "site")
