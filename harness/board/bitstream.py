@@ -6,12 +6,11 @@ from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import Any
 
 from amaranth.build import ResourceError
 from amaranth.lib.io import Direction
 from amaranth.vendor import LatticePlatform, XilinxPlatform
-from pydantic import ConfigDict, Field, ValidationError
 
 from kyberbench.boards.catalog import Board
 from kyberbench.boards.pll import MHZ, PllSettings
@@ -25,8 +24,8 @@ from kyberbench.harness.board.registry import find_board
 from kyberbench.harness.designs.core import Core, has_driver
 from kyberbench.harness.designs.python_file import design_errors
 from kyberbench.harness.model.errors import InputError, ToolError
-from kyberbench.harness.model.files import invalid, read_text, write_text
-from kyberbench.harness.model.implementation import Model
+from kyberbench.harness.model.files import read_json, write_text
+from kyberbench.harness.model.implementation import Stored
 from kyberbench.harness.netlist.emit import emit, rtl_hash
 from kyberbench.harness.sim.build import TOP, flatten
 from kyberbench.harness.sim.structure import untimed_refusal
@@ -45,15 +44,12 @@ _LOADER = "openFPGALoader"
 _LOADER_SECONDS = 300
 
 
-class Build(Model):
+class Build(Stored):
     """What a folder holds. Without `fmax_mhz`, it is still to go through Vivado.
 
     `code` is a digest of the code that built it, since other code would build another.
     """
 
-    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
-
-    schema_version: Literal[1] = Field(default=1, alias="schema")
     identity: Identity
     baud: int
     fmax_mhz: float | None
@@ -197,10 +193,7 @@ def read_build(folder: Path) -> Build:
     path = folder / BUILD_FILE
     if not path.exists():
         raise InputError(f"{folder}: no {BUILD_FILE}; `kyberbench board build --out` writes it")
-    try:
-        return Build.model_validate_json(read_text(path, _MAX_BUILD_BYTES))
-    except ValidationError as error:
-        raise invalid(path, error) from error
+    return read_json(path, Build, _MAX_BUILD_BYTES)
 
 
 def load_bitstream(folder: Path) -> Build:

@@ -7,12 +7,7 @@ import click
 
 from kyberbench.common.interfaces import KemCore
 from kyberbench.common.signatures import SIGNATURE_SCHEMES, SignatureCore, SignatureScheme
-from kyberbench.harness.cli.options import (
-    FILE,
-    ListCommand,
-    simulator_option,
-    timeout_option,
-)
+from kyberbench.harness.cli.options import FILE, ListCommand, simulator_option, timeout_option
 from kyberbench.harness.designs.core import Core
 from kyberbench.harness.designs.python_file import design_errors
 from kyberbench.harness.designs.registry import resolve_one_design

@@ -108,7 +108,7 @@ class Cache:
         folder = self.root / key
         with locked(folder, self._stop_if_cancelled):
             stored = read_entry(folder) or {}
-            if {"result", "seconds"} <= stored.keys() and job.is_current(stored["result"]):
+            if "result" in stored and job.is_current(stored["result"]):
                 return stored, True
             stopped = peek_entry(folder)  # A tool that timed out leaves its files unfinished.
             if job.key_is_complete and stopped.get("limit", 0) >= self.timeout:

@@ -3,17 +3,13 @@
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import ConfigDict, Field, PositiveFloat, ValidationError, model_validator
+from pydantic import PositiveFloat, model_validator
 
 from kyberbench.harness.model.evidence import Cycles
-from kyberbench.harness.model.files import invalid, read_text, write_text
-from kyberbench.harness.model.implementation import Count, Model
+from kyberbench.harness.model.files import read_json, write_text
+from kyberbench.harness.model.implementation import Count, Model, Stored
 from kyberbench.harness.model.points import Workload
-from kyberbench.harness.model.records import (
-    COMMANDS,
-    MAX_RECORD_BYTES,
-    file_stem,
-)
+from kyberbench.harness.model.records import COMMANDS, MAX_RECORD_BYTES, file_stem
 
 BOARDS_FOLDER = "boards"
 VIRTUAL = "virtual"
@@ -27,12 +23,9 @@ class Clock(Model):
     high_mhz: PositiveFloat
 
 
-class BoardRecord(Model):
+class BoardRecord(Stored):
     """`cycles` are the chip's counter's, and `simulated` the simulation's for the same KATs."""
 
-    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
-
-    schema_version: Literal[1] = Field(default=1, alias="schema")
     design: str
     scheme: str
     board: str
@@ -73,10 +66,5 @@ def write_board_record(folder: Path, record: BoardRecord) -> Path:
 
 
 def read_board_records(folder: Path) -> list[BoardRecord]:
-    records = []
-    for path in sorted((folder / BOARDS_FOLDER).glob("*.json")):
-        try:
-            records.append(BoardRecord.model_validate_json(read_text(path, MAX_RECORD_BYTES)))
-        except ValidationError as error:
-            raise invalid(path, error) from error
-    return records
+    paths = sorted((folder / BOARDS_FOLDER).glob("*.json"))
+    return [read_json(path, BoardRecord, MAX_RECORD_BYTES) for path in paths]

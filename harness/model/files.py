@@ -6,11 +6,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
+from typing import TypeVar
 from uuid import uuid4
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from kyberbench.harness.model.errors import InputError
+
+Content = TypeVar("Content", bound=BaseModel)
 
 
 def read_text(path: Path, limit: int, *, verbatim: bool = False, errors: str = "strict") -> str:
@@ -35,6 +38,13 @@ def read_code(path: Path, limit: int) -> str:
     if "\0" in text:
         raise InputError(f"{path} is not plain text; save it as UTF-8")
     return text
+
+
+def read_json(path: Path, model: type[Content], limit: int, *, fix: str = "") -> Content:
+    try:
+        return model.model_validate_json(read_text(path, limit))
+    except ValidationError as error:
+        raise invalid(path, error, fix=fix) from error
 
 
 def write_text(path: Path, text: str) -> None:

@@ -19,6 +19,14 @@ class Model(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
+class Stored(Model):
+    """The content of a file that later releases must open."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    schema_version: Literal[1] = Field(default=1, alias="schema")
+
+
 class Area(Model):
     """LUT sites, flip-flops, DSP blocks and block RAM in units of 36 Kb."""
 

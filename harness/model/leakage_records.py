@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import Field, PositiveInt
 
-from kyberbench.harness.model.files import invalid, read_text, write_text
-from kyberbench.harness.model.implementation import Count, Model
+from kyberbench.harness.model.files import read_json, write_text
+from kyberbench.harness.model.implementation import Count, Model, Stored
 from kyberbench.harness.model.points import Workload
 from kyberbench.harness.model.records import MAX_RECORD_BYTES, file_stem
 
@@ -46,12 +46,9 @@ class Outcome(Model):
     curve: list[Magnitude] = Field(min_length=1, max_length=CURVE_POINTS)
 
 
-class LeakageRecord(Model):
+class LeakageRecord(Stored):
     """`first_cycle` is the cycle of the command at which the traces start."""
 
-    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
-
-    schema_version: Literal[1] = Field(default=1, alias="schema")
     design: str
     scheme: str
     rtl_hash: str
@@ -76,10 +73,5 @@ def write_leakage_record(folder: Path, record: LeakageRecord) -> Path:
 
 
 def read_leakage_records(folder: Path) -> list[LeakageRecord]:
-    records = []
-    for path in sorted((folder / LEAKAGE_FOLDER).glob("*.json")):
-        try:
-            records.append(LeakageRecord.model_validate_json(read_text(path, MAX_RECORD_BYTES)))
-        except ValidationError as error:
-            raise invalid(path, error) from error
-    return records
+    paths = sorted((folder / LEAKAGE_FOLDER).glob("*.json"))
+    return [read_json(path, LeakageRecord, MAX_RECORD_BYTES) for path in paths]

@@ -6,13 +6,7 @@ from statistics import median
 from typing import Literal, Self
 from urllib.parse import quote
 
-from pydantic import (
-    ConfigDict,
-    Field,
-    PositiveFloat,
-    ValidationError,
-    model_validator,
-)
+from pydantic import PositiveFloat, ValidationError, model_validator
 
 from kyberbench.common.design import Origin
 from kyberbench.harness.model.conformance import Result
@@ -31,6 +25,7 @@ from kyberbench.harness.model.implementation import (
     MeasuredFigure,
     Model,
     Placement,
+    Stored,
     Synthesis,
     Technology,
 )
@@ -52,7 +47,7 @@ class Variant(Model):
     change: str
 
 
-class Record(Model):
+class Record(Stored):
     """A point as far as it got. `area` includes `wrapper`; `seeds` lists those asked for.
 
     Vivado's one run counts as seed 1, and alone gives `slices` and `slack_ns`. `timeout` is the
@@ -63,9 +58,6 @@ class Record(Model):
     answers that the mapped netlist has given.
     """
 
-    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
-
-    schema_version: Literal[1] = Field(1, alias="schema")
     design: str
     level: Level
     scheme: str | None = None

@@ -2,13 +2,13 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import ConfigDict, Field, ValidationError
 
 from kyberbench.harness.model.errors import InputError, unknown_name
-from kyberbench.harness.model.files import invalid, read_text
-from kyberbench.harness.model.implementation import Model
+from kyberbench.harness.model.files import invalid, read_json
+from kyberbench.harness.model.implementation import Model, Stored
 from kyberbench.harness.model.published import Published
 from kyberbench.harness.model.rows import AnyRecord
 
@@ -33,7 +33,7 @@ class Weights(Model):
         return f"ENS = slices + {self.dsp:g} DSP + {self.bram:g} BRAM"
 
 
-class ReportSettings(Model):
+class ReportSettings(Stored):
     """`stale` holds the `stale_key` of rows. `files` are those written, each with its checksum.
 
     A picture has a digest of what it shows, too. The report also has the rows of `folders`, which
@@ -41,9 +41,8 @@ class ReportSettings(Model):
     `tracked` are under version control, the others are listed in `UNTRACKED_FILE`, which is not.
     """
 
-    model_config = ConfigDict(extra="forbid", frozen=False, serialize_by_alias=True)
+    model_config = ConfigDict(extra="forbid", frozen=False)
 
-    schema_version: Literal[1] = Field(default=1, alias="schema")
     weights: Weights = Weights()
     published: list[Published] = []
     folders: list[str] | None = None
@@ -83,8 +82,5 @@ def read_settings(folder: Path) -> ReportSettings:
 def _read(path: Path) -> ReportSettings:
     if not path.exists():
         return ReportSettings()
-    try:
-        return ReportSettings.model_validate_json(read_text(path, MAX_SETTINGS_BYTES))
-    except ValidationError as error:
-        fix = "mend it, or delete it and the tables to start anew"
-        raise invalid(path, error, fix=fix) from error
+    fix = "mend it, or delete it and the tables to start anew"
+    return read_json(path, ReportSettings, MAX_SETTINGS_BYTES, fix=fix)

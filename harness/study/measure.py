@@ -15,7 +15,8 @@ from kyberbench.harness.model.evidence import GATE_VERSION
 from kyberbench.harness.model.files import invalid
 from kyberbench.harness.model.points import SIM, Point, Workload
 from kyberbench.harness.model.records import Record
-from kyberbench.harness.study.jobs import Elaborate, Elaborated, Gate, core_to_synthesise
+from kyberbench.harness.study.elaboration import Elaborate, Elaborated, core_to_synthesise
+from kyberbench.harness.study.jobs import Gate
 from kyberbench.harness.study.plan import PointOptions
 from kyberbench.harness.targets.interface import (
     Measurement,

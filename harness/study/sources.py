@@ -6,14 +6,13 @@ import sys
 import sysconfig
 from collections import UserDict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from importlib.util import find_spec
+from contextlib import contextmanager
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
 from kyberbench.harness.designs.python_file import MODULE, NEIGHBOURS
-from kyberbench.harness.tools.cache_keys import PACKAGE_FOLDER
+from kyberbench.harness.tools.cache_keys import place_of
 
 
 def file_digest(path: Path) -> str | None:
@@ -44,18 +43,6 @@ def locate(name: str) -> Path:
         return Path(name)
     module, _, inner = name.partition("/")
     return place_of(module) / inner
-
-
-def place_of(module: str) -> Path:
-    """The folder of a package, or the file of a module."""
-    if module.startswith("kyberbench."):
-        return PACKAGE_FOLDER.joinpath(*module.split(".")[1:])
-    with suppress(ImportError, ValueError):
-        if (spec := find_spec(module)) and spec.origin and spec.has_location:
-            return (
-                Path(spec.origin).parent if spec.submodule_search_locations else Path(spec.origin)
-            )
-    return Path(os.devnull)
 
 
 def _portable_names(paths: Iterable[Path]) -> dict[str, Path]:

@@ -12,7 +12,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.metadata import version
-from importlib.util import find_spec
 from pathlib import Path
 from typing import NoReturn
 
@@ -27,9 +26,9 @@ from kyberbench.harness.model.files import read_text, write_text
 from kyberbench.harness.model.records import Record
 from kyberbench.harness.model.report_settings import MAX_SETTINGS_BYTES, stale_key
 from kyberbench.harness.model.rows import AnyRecord
-from kyberbench.harness.study.jobs import Elaborate, Elaborated
+from kyberbench.harness.study.elaboration import Elaborate, Elaborated
 from kyberbench.harness.tools.cache_folder import cache_root
-from kyberbench.harness.tools.cache_keys import digest_of, source_digest
+from kyberbench.harness.tools.cache_keys import digest_of, place_of, source_digest
 from kyberbench.harness.tools.job import Job
 
 HASHES_FILE = "rtl-hashes.json"
@@ -134,14 +133,11 @@ def _read_hashes(folder: Path) -> KnownHashes:
 
 def _design_sources(design: str) -> list[Path]:
     """The package or module of an installed design, and the `__init__.py` of each one above it."""
-    with suppress(ImportError, ValueError):
-        spec = find_spec(module := design_entry(design).module)
-        if spec and spec.origin:
-            own = Path(spec.origin).parent if spec.submodule_search_locations else Path(spec.origin)
-            parts = module.split(".")
-            above = (find_spec(".".join(parts[:depth])) for depth in range(1, len(parts)))
-            return [own, *(Path(each.origin) for each in above if each and each.origin)]
-    return []
+    module = design_entry(design).module
+    own, above = place_of(module), range(1, module.count(".") + 1)
+    files = [own if own.is_dir() else own.with_suffix(".py")]
+    files += (place_of(module.rsplit(".", depth)[0]) / "__init__.py" for depth in above)
+    return list(filter(Path.exists, files)) if module and own.is_absolute() else []
 
 
 def _source_digest(design: str) -> str:

@@ -9,12 +9,7 @@ from typing import Any
 from kyberbench.harness.engine.runner import Runner
 from kyberbench.harness.model.errors import MachineFault
 from kyberbench.harness.model.points import Point, Workload
-from kyberbench.harness.model.records import (
-    RECORDS_FOLDER,
-    Record,
-    has_records,
-    read_records,
-)
+from kyberbench.harness.model.records import RECORDS_FOLDER, Record, has_records, read_records
 from kyberbench.harness.study.measure import measure_point, pass_gate
 from kyberbench.harness.study.plan import Plan
 from kyberbench.harness.targets.vivado.rows import store_record

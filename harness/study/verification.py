@@ -10,7 +10,8 @@ from kyberbench.harness.engine.runner import Runner
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.evidence import EVIDENCE
 from kyberbench.harness.model.points import Workload
-from kyberbench.harness.study.jobs import Elaborate, Gate, core_to_synthesise, identity
+from kyberbench.harness.study.elaboration import Elaborate, core_to_synthesise, identity
+from kyberbench.harness.study.jobs import Gate
 from kyberbench.harness.targets.fpga.flow import Flow
 from kyberbench.harness.targets.fpga.jobs import Synthesise
 from kyberbench.harness.targets.fpga.netlist_gate import NetlistGate

@@ -11,10 +11,9 @@ import pickle
 import re
 import sys
 import sysconfig
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from importlib.util import resolve_name
+from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from types import FunctionType
 
@@ -81,17 +80,29 @@ def forget_code() -> None:
         function.cache_clear()
 
 
+def place_of(module: str) -> Path:
+    """The folder of a package, or the file of a module. Nothing is imported to find it."""
+    top, *inner = module.split(".")
+    with suppress(ImportError, ValueError):
+        if top == "kyberbench":
+            return PACKAGE_FOLDER.joinpath(*inner)
+        if spec := find_spec(top):
+            return Path(
+                next(iter(spec.submodule_search_locations or ()), spec.origin or ""), *inner
+            )
+    return Path()
+
+
 def _source_file(name: str, importer: str) -> Path | None:
     """The file of a module of kyberbench's, or of the project that `importer` belongs to."""
-    (top, *inner), own_top = name.split("."), importer.partition(".")[0]
+    top, own_top = name.partition(".")[0], importer.partition(".")[0]
     if top == "kyberbench":
-        return _module_file(PACKAGE_FOLDER.joinpath(*inner))
-    file = getattr(sys.modules.get(importer), "__file__", None)
-    if not name or not file or own_top in ("kyberbench", *sys.stdlib_module_names):
+        return _module_file(place_of(name))
+    if not name or own_top in ("kyberbench", *sys.stdlib_module_names):
         return None
-    root = Path(file).parents[importer.count(".") + (Path(file).stem == "__init__")]
+    root = place_of(own_top).parent
     is_library = top != own_top and str(root) in sysconfig.get_paths().values()
-    return None if is_library else _module_file(root.joinpath(top, *inner))
+    return None if is_library else _module_file(root.joinpath(*name.split(".")))
 
 
 @cache
@@ -117,20 +128,17 @@ def _read_module(name: str, path: Path) -> tuple[str, list[str]]:
 def _data_digest(package: Path) -> str:
     """Of the C++, Verilog, templates and scripts in a package's folder."""
     entries = (each for each in sorted(package.glob("[!._]*")) if each.suffix != ".py")
-    return source_digest(*(each for each in entries if not (each / "__init__.py").exists()))
+    marks = ("__init__.py", "records")  # Of another package, and of a result folder.
+    return source_digest(*(each for each in entries if not any((each / m).exists() for m in marks)))
 
 
 def source_digest(*paths: Path) -> str:
     """A digest of these files, and of all files in these folders, that is the same anywhere."""
     digest = hashlib.sha256()
-    for name, file in (each for path in paths for each in sorted(_files(path))):
-        content = file.read_bytes().replace(b"\r\n", b"\n")
-        digest.update(repr((name, len(content))).encode() + content)
+    for path in paths:
+        files = path.rglob("*") if path.is_dir() else [path]
+        for name, file in sorted((file.relative_to(path).parts, file) for file in files):
+            if file.is_file() and not any(part.startswith((".", "__pycache__")) for part in name):
+                content = file.read_bytes().replace(b"\r\n", b"\n")
+                digest.update(repr((name, len(content))).encode() + content)
     return digest.hexdigest()
-
-
-def _files(path: Path) -> Iterator[tuple[tuple[str, ...], Path]]:
-    for file in path.rglob("*") if path.is_dir() else [path]:
-        name = file.relative_to(path).parts
-        if file.is_file() and not any(part.startswith((".", "__pycache__")) for part in name):
-            yield name, file

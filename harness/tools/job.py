@@ -10,14 +10,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from kyberbench.harness.model.errors import JobFailure, ToolError
-from kyberbench.harness.tools.cache_folder import (
-    SUMMARY_PREFIX,
-    read_checked,
-    write_checked,
-)
+from kyberbench.harness.tools.cache_folder import SUMMARY_PREFIX, read_checked, write_checked
 from kyberbench.harness.tools.cache_keys import code_digest, content_key, digest_of
 from kyberbench.harness.tools.yowasp import tool_versions
 
@@ -47,8 +43,7 @@ class FinishedJob:
         """What `read` makes of the job's files, kept until the code of `read` changes."""
         path = self.folder / f"{SUMMARY_PREFIX}{digest_of(read)[:12]}.json"
         if stored := read_checked(path):
-            with suppress(ValidationError):
-                return model.model_validate_json(stored["summary"])
+            return model.model_validate_json(stored["summary"])
         summary = read()
         with suppress(OSError):  # Keeping it only saves time.
             write_checked(path, {"summary": summary.model_dump_json()})

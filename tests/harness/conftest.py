@@ -21,7 +21,7 @@ from kyberbench.harness.model.records import Record
 from kyberbench.harness.reports import folder as report_folder
 from kyberbench.harness.reports.pictures import pictures
 from kyberbench.harness.study import measure
-from kyberbench.harness.study.jobs import Elaborate
+from kyberbench.harness.study.elaboration import Elaborate
 from kyberbench.harness.targets import ecp5, xc7
 
 IDLE_DRIVER = """

@@ -5,10 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from kyberbench.harness.model.errors import InputError, JobFailure
-from kyberbench.harness.model.files import invalid, read_text, write_text
+from kyberbench.harness.model.files import read_json, read_text, write_text
 from kyberbench.harness.model.implementation import Model
 from kyberbench.harness.model.points import VIVADO, Workload
 from kyberbench.harness.model.records import Record, file_stem
@@ -102,10 +100,7 @@ def import_folder(folder: Path, records: Sequence[Record], results: Path) -> Rec
     path = folder / MANIFEST
     if not path.exists():
         raise InputError(f"{folder}: no {MANIFEST}; give a folder that was left for Vivado")
-    try:
-        manifest = Manifest.model_validate_json(read_text(path, MAX_MANIFEST_BYTES))
-    except ValidationError as error:
-        raise invalid(path, error, fix=AGAIN) from error
+    manifest = read_json(path, Manifest, MAX_MANIFEST_BYTES, fix=AGAIN)
     workload = Workload(manifest.design, manifest.scheme)
     record = next((r for r in records if (r.workload, r.target) == (workload, VIVADO)), None)
     if record is None:

@@ -6,7 +6,7 @@ import pytest
 from kyberbench.common.signatures import SignatureCore
 from kyberbench.harness.netlist.emit import emit
 from kyberbench.harness.study import jobs, measure, verification
-from kyberbench.harness.study.jobs import claims_digest
+from kyberbench.harness.study.elaboration import claims_digest
 
 
 @pytest.fixture

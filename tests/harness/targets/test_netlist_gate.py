@@ -12,7 +12,7 @@ from kyberbench.harness.model.errors import InputError, ToolError
 from kyberbench.harness.model.points import Workload
 from kyberbench.harness.model.records import read_records
 from kyberbench.harness.sim.simulation import Simulation
-from kyberbench.harness.study.jobs import Elaborate
+from kyberbench.harness.study.elaboration import Elaborate
 from kyberbench.harness.targets.ecp5.timing import read_placement
 
 # The example, with its read data sent through a block RAM whose one word is read as it is written.
