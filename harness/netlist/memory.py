@@ -4,7 +4,7 @@ A bit is whatever the format has for one. Digits are "0", "1" or "x". The lowest
 A port that is several words wide appears as one port for each word.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -74,20 +74,10 @@ def value_of(digits: str) -> int:
     return int("0" + digits[::-1].replace("x", "0").replace("z", "0"), 2)
 
 
-def read_memory(
-    parameter: Callable[[str], Iterable[object]], port: Callable[[str], Sequence[Bit]]
-) -> Memory[Bit]:
+def read_memory(digits: Callable[[str], str], port: Callable[[str], Sequence[Bit]]) -> Memory[Bit]:
     """From two functions that give, by name, the digits of a parameter and the bits on a port."""
-
-    def digits(name: str) -> str:
-        found = parameter(name)
-        return found if isinstance(found, str) else "".join(map(str, found))
-
-    width, size, offset, address_bits, reads, writes = (
-        value_of(digits(name))
-        for name in ("WIDTH", "SIZE", "OFFSET", "ABITS", "RD_PORTS", "WR_PORTS")
-    )
-    memory: Memory[Bit] = Memory(width, size, offset, address_bits, digits("INIT"))
+    numbers = ("WIDTH", "SIZE", "OFFSET", "ABITS", "RD_PORTS", "WR_PORTS")
+    width, size, offset, address_bits, reads, writes = (value_of(digits(n)) for n in numbers)
 
     def bus(name: str, n: int, bits: int) -> Sequence[Bit]:
         return port(name)[n * bits : (n + 1) * bits]
@@ -101,8 +91,8 @@ def read_memory(
     def marked(name: str, n: int) -> list[int]:
         return [other for other in range(writes) if flag(name, n * writes + other)]
 
-    def register(n: int) -> ReadRegister[Bit]:
-        return ReadRegister(
+    def read_port(n: int) -> ReadPort[Bit]:
+        register = ReadRegister(
             clock=port("RD_CLK")[n],
             enable=port("RD_EN")[n],
             reset=port("RD_SRST")[n],
@@ -115,25 +105,22 @@ def read_memory(
             transparent_for=marked("RD_TRANSPARENCY_MASK", n),
             undefined_for=marked("RD_COLLISION_X_MASK", n),
         )
+        address, data = bus("RD_ADDR", n, address_bits), bus("RD_DATA", n, width)
+        return ReadPort(address, data, register if flag("RD_CLK_ENABLE", n) else None)
 
-    for n in range(reads):
-        own = register(n) if flag("RD_CLK_ENABLE", n) else None
-        memory.reads.append(
-            ReadPort(bus("RD_ADDR", n, address_bits), bus("RD_DATA", n, width), own)
+    def write_port(n: int) -> WritePort[Bit]:
+        return WritePort(
+            address=bus("WR_ADDR", n, address_bits),
+            data=bus("WR_DATA", n, width),
+            enables=bus("WR_EN", n, width),
+            clock=port("WR_CLK")[n],
+            is_clocked=flag("WR_CLK_ENABLE", n),
+            is_rising=flag("WR_CLK_POLARITY", n),
+            overrides=marked("WR_PRIORITY_MASK", n),
         )
-    for n in range(writes):
-        memory.writes.append(
-            WritePort(
-                address=bus("WR_ADDR", n, address_bits),
-                data=bus("WR_DATA", n, width),
-                enables=bus("WR_EN", n, width),
-                clock=port("WR_CLK")[n],
-                is_clocked=flag("WR_CLK_ENABLE", n),
-                is_rising=flag("WR_CLK_POLARITY", n),
-                overrides=marked("WR_PRIORITY_MASK", n),
-            )
-        )
-    return memory
+
+    ports = list(map(read_port, range(reads))), list(map(write_port, range(writes)))
+    return Memory(width, size, offset, address_bits, digits("INIT"), *ports)
 
 
 def memory_cell(memory: Memory[Bit]) -> tuple[dict[str, str], dict[str, Sequence[Bit | str]]]:
@@ -144,31 +131,23 @@ def memory_cell(memory: Memory[Bit]) -> tuple[dict[str, str], dict[str, Sequence
     reads, writes = memory.reads, memory.writes
     assert not any(port.register for port in reads)
 
-    def flags(values: Iterable[bool]) -> str:
-        return "".join("01"[value] for value in values) or "0"
-
     numbers = {"WIDTH": memory.width, "SIZE": memory.size, "OFFSET": memory.offset}
     numbers |= {"ABITS": memory.address_bits, "RD_PORTS": len(reads), "WR_PORTS": len(writes)}
+    read_flags = ("CLK_ENABLE", "CLK_POLARITY", "CE_OVER_SRST", "WIDE_CONTINUATION")
+    flags = {
+        **{f"RD_{name}": [False] * len(reads) for name in read_flags},
+        "RD_TRANSPARENCY_MASK": [False] * len(reads) * len(writes),
+        "RD_COLLISION_X_MASK": [False] * len(reads) * len(writes),
+        "WR_CLK_ENABLE": [port.is_clocked for port in writes],
+        "WR_CLK_POLARITY": [port.is_rising for port in writes],
+        "WR_WIDE_CONTINUATION": [False] * len(writes),
+        "WR_PRIORITY_MASK": [n in port.overrides for port in writes for n in range(len(writes))],
+    }
     parameters = {
         **{name: f"{number:032b}"[::-1] for name, number in numbers.items()},
+        **{name: "".join("01"[flag] for flag in own) or "0" for name, own in flags.items()},
+        **{f"RD_{n}_VALUE": "x" * memory.width * len(reads) for n in ("SRST", "ARST", "INIT")},
         "INIT": memory.contents,
-        **dict.fromkeys(
-            ("RD_CLK_ENABLE", "RD_CLK_POLARITY", "RD_CE_OVER_SRST", "RD_WIDE_CONTINUATION"),
-            flags(False for _ in reads),
-        ),
-        **dict.fromkeys(
-            ("RD_TRANSPARENCY_MASK", "RD_COLLISION_X_MASK"),
-            flags(False for _ in reads for _ in writes),
-        ),
-        **dict.fromkeys(
-            ("RD_SRST_VALUE", "RD_ARST_VALUE", "RD_INIT_VALUE"), "x" * memory.width * len(reads)
-        ),
-        "WR_CLK_ENABLE": flags(port.is_clocked for port in writes),
-        "WR_CLK_POLARITY": flags(port.is_rising for port in writes),
-        "WR_WIDE_CONTINUATION": flags(False for _ in writes),
-        "WR_PRIORITY_MASK": flags(
-            n in port.overrides for port in writes for n in range(len(writes))
-        ),
     }
     return parameters, {
         **dict.fromkeys(("RD_CLK", "RD_SRST", "RD_ARST"), "0" * len(reads)),
