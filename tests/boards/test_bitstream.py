@@ -156,11 +156,12 @@ def test_a_build_allows_for_what_nextpnr_does_not_know_of_block_ram(
     def synthesise(*_):
         ram = {
             "type": "DP16KD",
+            "attributes": {},
             "parameters": {"WRITEMODE_A": "READBEFOREWRITE"},
             "connections": {"DOA0": [2], "DIA0": [2]},
             "port_directions": {"DIA0": "input"},
         }
-        top = {"attributes": {"top": 1}, "cells": {"ram": ram}}
+        top = {"attributes": {"top": 1}, "ports": {}, "cells": {"ram": ram}}
         (tmp_path / "netlist.json").write_text(json.dumps({"modules": {"top": top}}))
 
     def nextpnr(*_, **__):
