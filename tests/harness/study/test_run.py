@@ -100,10 +100,8 @@ def test_a_core_for_several_schemes_is_synthesised_once(fake_tools, cli, jobs_ru
     first, second = read_records(Path("out"))
     assert first.rtl_hash != second.rtl_hash and first.shared_rtl_hash == second.shared_rtl_hash
 
-    # A record that names no shared core is repeated as it was made.
     write_record(Path("own"), first.model_copy(update={"shared_rtl_hash": None}))
-    cli("reproduce own --out again")
-    assert read_records(Path("again"))[0].shared_rtl_hash is None
+    assert "for its scheme alone" in cli("reproduce own", status=2).stdout
 
     monkeypatch.setenv("TINY_EXTRA_LOGIC", "1")
     assert "may hold only that core and wiring" in cli(line, status=1).stdout
