@@ -23,7 +23,7 @@ from kyberbench.harness.leakage.reader import TOP, logic_netlist
 from kyberbench.harness.leakage.schedule import Schedule
 from kyberbench.harness.leakage.stimuli import Batch
 from kyberbench.harness.model.errors import InputError
-from kyberbench.harness.model.evidence import HEADLINE_LEVEL
+from kyberbench.harness.model.evidence import HEADLINE_PARAMETER_SET
 from kyberbench.harness.netlist.emit import emit
 from kyberbench.harness.tools.process import Deadline
 from kyberbench.harness.verify.failure import GateFailure
@@ -53,7 +53,9 @@ class Bench:
             raise InputError("the tests need implicit rejection, without which K would differ")
         self._core, self._timeout = core, timeout
         self.scheme = (
-            SCHEMES[HEADLINE_LEVEL] if core.scheme.has_several_parameter_sets else core.scheme
+            SCHEMES[HEADLINE_PARAMETER_SET]
+            if core.scheme.has_several_parameter_sets
+            else core.scheme
         )
         self.keeps_key = "resident-key" not in core.lacks
         probes = {} if has_driver(core) else {"activity": core.activity, "step": core.step}

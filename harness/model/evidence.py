@@ -20,7 +20,7 @@ from kyberbench.harness.model.implementation import Count, Model
 # can tell that from a changed figure. The cache doesn't need it: its keys follow the gate's code.
 GATE_VERSION = 2
 # The parameter set whose figures stand for a core that runs all three.
-HEADLINE_LEVEL = "ml-kem-768"
+HEADLINE_PARAMETER_SET = "ml-kem-768"
 
 Kind = Literal["in-place", "streaming", "driver"]
 
@@ -105,7 +105,7 @@ class KemEvidence(Declarations):
     cycles without I/O.
 
     A core for several parameter sets has the cycles of each in `levels`. Its counts of cases are
-    sums over them, and the rest is that of `HEADLINE_LEVEL`.
+    sums over them, and the rest is that of `HEADLINE_PARAMETER_SET`.
     """
 
     CHECKS = KEM_CHECKS

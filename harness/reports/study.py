@@ -10,7 +10,7 @@ import pandas as pd
 from kyberbench.common.signatures import SIGNATURE_SCHEMES
 from kyberbench.harness.model.board_records import BoardRecord
 from kyberbench.harness.model.errors import InputError
-from kyberbench.harness.model.evidence import HEADLINE_LEVEL
+from kyberbench.harness.model.evidence import HEADLINE_PARAMETER_SET
 from kyberbench.harness.model.figures import (
     FIGURES,
     ROW_LABELS,
@@ -169,7 +169,7 @@ class Study:
         if counting := "; ".join(_ways_of_counting(record)):
             remarks["Cycles"] = counting
         if record.kem and record.kem.levels:
-            remarks["Level"] = f"the cycles are those of {HEADLINE_LEVEL}"
+            remarks["Level"] = f"the cycles are those of {HEADLINE_PARAMETER_SET}"
         if technology := record.technology:
             remarks[technology.kind] = technology.remark
             if record.point in self._in_another_technology:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import sys
 import sysconfig
 from collections import UserDict
@@ -112,4 +113,4 @@ def watch_sources(place: Path, started: float) -> Iterator[dict[str, Any]]:
 
 def is_source(path: str) -> bool:
     standard = path.startswith(sysconfig.get_path("stdlib")) and "-packages" not in path
-    return not standard and "__pycache__" not in path and Path(path).name != "entry_points.txt"
+    return not standard and not re.search(r"\.pyc(\.\d+)?$|entry_points\.txt$", path)

@@ -132,12 +132,13 @@ def _read_hashes(folder: Path) -> KnownHashes:
 
 
 def _design_sources(design: str) -> list[Path]:
-    """The package or module of an installed design, and the `__init__.py` of each one above it."""
+    """An installed design's package or lone module, and the `__init__.py` of each one above."""
     module = design_entry(design).module
-    own, above = place_of(module), range(1, module.count(".") + 1)
-    files = [own if own.is_dir() else own.with_suffix(".py")]
-    files += (place_of(module.rsplit(".", depth)[0]) / "__init__.py" for depth in above)
-    return list(filter(Path.exists, files)) if module and own.is_absolute() else []
+    above = [place_of(module.rsplit(".", depth)[0]) for depth in range(1, module.count(".") + 1)]
+    own = place_of(module)
+    own = above[0] if above and not own.is_dir() else own
+    files = [own, *(package / "__init__.py" for package in above)]
+    return list(filter(Path.exists, files)) if own.is_absolute() else []
 
 
 def _source_digest(design: str) -> str:

@@ -13,7 +13,7 @@ from kyberbench.common.params import SEED_BYTES, Scheme
 from kyberbench.harness.designs.core import has_driver
 from kyberbench.harness.model.conformance import FEATURES, KEM_CHECKS, KEM_COMMANDS, KNOWN_ANSWERS
 from kyberbench.harness.model.evidence import (
-    HEADLINE_LEVEL,
+    HEADLINE_PARAMETER_SET,
     Activity,
     Cycles,
     KemEvidence,
@@ -88,7 +88,7 @@ def _check_parameter_sets(
     tally = Tally(())
     tally.passed = {
         name: sum(each.checks.get(name, 0) for each in found.values())
-        for name in found[HEADLINE_LEVEL].checks
+        for name in found[HEADLINE_PARAMETER_SET].checks
         if name not in failed
     }
     trials = mixed_parameter_sets(
@@ -99,7 +99,7 @@ def _check_parameter_sets(
     if QUIET_PAYLOAD in tally.passed and any(reply.shows_payload for reply in replies):
         del tally.passed[QUIET_PAYLOAD]
         failed = sorted([*failed, QUIET_PAYLOAD])
-    return found[HEADLINE_LEVEL].model_copy(
+    return found[HEADLINE_PARAMETER_SET].model_copy(
         update={
             "kat_cases": sum(each.kat_cases for each in found.values()),
             "checks": tally.passed | {"mixed_levels": len(trials)},

@@ -11,7 +11,7 @@ from typing import Any
 from kyberbench.common.interfaces import Command, InPlaceMultiplier, Operation
 from kyberbench.common.signatures import SIGNATURE_SCHEMES
 from kyberbench.harness.designs.driven import DrivenMultiplier
-from kyberbench.harness.model.evidence import HEADLINE_LEVEL
+from kyberbench.harness.model.evidence import HEADLINE_PARAMETER_SET
 from kyberbench.harness.model.points import Workload
 from kyberbench.harness.netlist.circuit import SwitchingMeter
 from kyberbench.harness.sim.builders import Builder
@@ -78,7 +78,10 @@ def _runs(
 def _kem_runs(core: Any, deadline: Deadline, builder: Builder) -> Iterator[tuple[str, Run, Run]]:
     """Each follows a command that leaves the key of the first record resident, if any does."""
     views = {v.scheme.name: v for v in at_each_parameter_set(simulate_kem(core, deadline, builder))}
-    program, abilities = views.get(core.scheme.name) or views[HEADLINE_LEVEL], Abilities.of(core)
+    program, abilities = (
+        views.get(core.scheme.name) or views[HEADLINE_PARAMETER_SET],
+        Abilities.of(core),
+    )
     first, second = (abilities.runnable(kat.steps()) for kat in known_answers(program.scheme)[:2])
     before = Trial(next((s for s in first if s.command is not Command.ENCAPS), first[0]))
     without = partial(play, program, [before])
