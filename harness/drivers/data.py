@@ -6,7 +6,7 @@ from typing import NoReturn
 
 # Every bit of a command has a place in one long number: 0 and 1 are those constants, then come
 # the command's inputs, and then each value that is read from the core.
-ZERO, ONE, FIRST_INPUT = 0, 1, 2
+ZERO, FIRST_INPUT = 0, 2
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -3,8 +3,6 @@
 
 #include "design.cc"
 
-#include <cstdio>
-
 #include "undefined.h"
 
 #ifndef SINGLE_PASS  // Known beforehand only with lean.h.
@@ -13,6 +11,7 @@
 
 #ifdef WAVEFORM
 #include <cxxrtl/cxxrtl_vcd.h>
+#include <fstream>
 #endif
 
 // A port is a `value` or a `wire`, depending on what drives it.
@@ -40,21 +39,16 @@ class Model {
     draw(true);
   }
 
-#ifdef WAVEFORM
   void record() {
-    if (file) return;
-    file = fopen("waveform.vcd", "w");
+#ifdef WAVEFORM
+    if (file.is_open()) return;
+    file.open("waveform.vcd");
     cxxrtl::debug_items items;
     top.debug_info(&items, nullptr, "top ");
     vcd.timescale(1, "ns");
     vcd.add_without_memories(items);
-  }
-  ~Model() {
-    if (file) fclose(file);
-  }
-#else
-  void record() {}
 #endif
+  }
 
  private:
   Undefined undefined;
@@ -67,16 +61,16 @@ class Model {
   }
 
 #ifdef WAVEFORM
-  FILE *file = nullptr;
+  std::ofstream file;
   cxxrtl::vcd_writer vcd;
   uint64_t time = 0;
 
   void draw(bool clock) {
-    if (!file) return;
+    if (!file.is_open()) return;
     top.p_clk.set(clock);
     top.step();
     vcd.sample(time += 5);
-    fwrite(vcd.buffer.data(), 1, vcd.buffer.size(), file);
+    file << vcd.buffer;
     vcd.buffer.clear();
   }
 #else

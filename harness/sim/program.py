@@ -35,15 +35,13 @@ class Noise:
         masks = {"value": 0, "register": 0, "memory": 0}
         for source in self.chosen:
             masks[source.kind] |= (1 << source.width) - 1 << source.offset
+        # Bits are drawn for all sources, so that each gets the same whichever others are chosen.
+        width = max((source.offset + source.width for source in self.sources), default=0)
         random, every = Random(self.seed), sum(masks.values())
-        seed, first = random.getrandbits(64), random.getrandbits(self._width()) & every
+        seed, first = random.getrandbits(64), random.getrandbits(width) & every
         parts = (first | self.forced, masks["memory"] | self.forced, masks["value"])
         size = 8 * ((every | self.forced).bit_length() // 64 + 1)
         return seed.to_bytes(8, "little") + b"".join(x.to_bytes(size, "little") for x in parts)
-
-    def _width(self) -> int:
-        """That of all sources, so that each gets the same bits whichever others are chosen."""
-        return max((source.offset + source.width for source in self.sources), default=0)
 
 
 @dataclass(frozen=True)

@@ -26,15 +26,13 @@ class Model {
     undefined.advance();
   }
 
-#ifdef WAVEFORM
   void record() {
+#ifdef WAVEFORM
     if (vcd().isOpen()) return;
     top.trace(&vcd(), 99);
     vcd().open("waveform.vcd");
-  }
-#else
-  void record() {}
 #endif
+  }
 
  private:
   Undefined undefined;

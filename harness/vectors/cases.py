@@ -28,8 +28,8 @@ class Case:
 class Selection:
     """What a file holds for one scheme. `holds` names all that it has cases for.
 
-    `incomplete` cases are not run, and `skipped` says what they are. `unused` counts, for each
-    field, the cases that have it and make no use of it.
+    `incomplete` cases are not run. `unused` counts, for each field, the cases that have it and make
+    no use of it.
     """
 
     source: str
@@ -37,7 +37,6 @@ class Selection:
     holds: set[str] = field(default_factory=set)
     incomplete: int = 0
     beyond_the_core: int = 0
-    skipped: str = "key checks skipped, because the file lacks their keys"
     unused: Counter[str] = field(default_factory=Counter)
 
     def add(self, values: "Values", cases: Sequence[Case]) -> None:
@@ -56,7 +55,7 @@ class Selection:
         if refused := sum(not case.steps for case in self.cases):
             line += f", {refused} of them with a key that the host refused for its length"
         if self.incomplete:
-            line += f"; {self.incomplete} {self.skipped}"
+            line += f"; {self.incomplete} key checks skipped, because the file lacks their keys"
         if self.beyond_the_core:
             line += f"; {self.beyond_the_core} not run, which need what the core lacks"
         if self.unused:

@@ -156,9 +156,7 @@ def check_program(
         _log.info("Checking KAT records: %d of %d done", start, len(records))
         batch = records[start : start + count]
         steps = [step for kat in batch for step in abilities.runnable(kat.steps())]
-        with tally.required(
-            KNOWN_ANSWERS, _if_first_resident_key if start == 0 else lambda _: None
-        ):
+        with tally.required(KNOWN_ANSWERS, partial(_feature_of_record, start)):
             found = run([Trial(step, profile=start == 0) for step in steps], waveform)
         for step, reply in zip(steps, found, strict=True):
             replies[step.command].append(reply)
@@ -207,11 +205,10 @@ def check_program(
     )
 
 
-def _if_first_resident_key(failure: GateFailure) -> str | None:
-    is_resident = (
-        isinstance(failure, StepFailure) and failure.step.command is Command.DECAPS_RESIDENT
-    )
-    return "resident-key" if is_resident else None
+def _feature_of_record(number: int, failure: GateFailure) -> str | None:
+    """Only a core that fails its first resident decapsulation can be said to keep no key."""
+    command = failure.step.command if isinstance(failure, StepFailure) else None
+    return "resident-key" if number == 0 and command is Command.DECAPS_RESIDENT else None
 
 
 def _run_check(
