@@ -149,7 +149,7 @@ def case(bus, *values, quick, seconds=25):
 @pytest.mark.parametrize(
     ("bus", "stride"),
     [case(bus, 499, quick=True) for bus in (WISHBONE, AXI4_STREAM)]
-    + [case(bus, 1, quick=False, seconds=120) for bus in BUSES],
+    + [case(bus, 1, quick=False, seconds=50) for bus in BUSES],
 )
 def test_no_disturbance_gives_success_with_other_output(run_program, stride, turn):
     run_program("disturb.c", "cc -O2", str(turn.randrange(30, 60) if turn else stride))

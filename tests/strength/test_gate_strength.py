@@ -187,7 +187,7 @@ def measure(design, scheme, count, folder):
     return outcomes
 
 
-@pytest.mark.slow(seconds=200)
+@pytest.mark.slow(seconds=140)
 def test_the_gate_catches_planted_faults(tmp_path_factory, turn):
     total, count = Counter(), FAULTS_IN_A_TURN if turn else FAULTS_A_DESIGN
     for design, scheme in [turn.choice(SUBJECTS)] if turn else SUBJECTS:

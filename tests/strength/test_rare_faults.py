@@ -386,7 +386,7 @@ def test_the_core_passes_without_a_fault():
     assert evidence.checks["edge_operands"] == edge_cases.MOST_OPERATIONS
 
 
-@pytest.mark.slow(seconds=120)
+@pytest.mark.slow(seconds=80)
 def test_the_gate_catches_rare_faults(turn):
     """The few faults that are rarer than the bound are listed, and not counted."""
     caught = []

@@ -267,7 +267,7 @@ def test_a_verilog_kem_gives_the_known_answers(examples, cli):
     assert len(play(KemSimulator(design.kem(scheme), Deadline(1800)), trials)) == 4
 
 
-@pytest.mark.slow(seconds=90)
+@pytest.mark.slow(seconds=25)
 def test_a_streaming_verilog_multiplier_passes_the_gate(examples, cli):
     cli("export ddf --level multiplier -o ddf.v")
     table = '[multiplier]\nkind = "streaming"\ntop = "multiplier"\nlanes = 2'

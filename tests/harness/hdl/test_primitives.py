@@ -150,7 +150,7 @@ def test_the_cell_models_of_netlists_match_the_same_references(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "front_end", ["read_verilog", pytest.param("read_slang", marks=pytest.mark.slow(seconds=30))]
+    "front_end", ["read_verilog", pytest.param("read_slang", marks=pytest.mark.slow(seconds=10))]
 )
 def test_xpm_memories_match_their_references(tmp_path, front_end):
     given = random.Random(3), tmp_path

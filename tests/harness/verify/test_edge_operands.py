@@ -78,7 +78,7 @@ def test_the_budget_has_a_floor_and_a_ceiling(monkeypatch, cycles, count):
 
 
 @pytest.mark.parametrize(
-    "flags", ["", pytest.param("--waveform w.vcd", marks=pytest.mark.slow(seconds=40))]
+    "flags", ["", pytest.param("--waveform w.vcd", marks=pytest.mark.slow(seconds=25))]
 )
 def test_a_wrong_barrett_constant_fails(cli, tmp_path, flags):
     """This one is exact for a product, but not for a few of the largest sums of two."""

@@ -56,7 +56,7 @@ def single_bits(*arguments):
 
 
 @every_scheme
-@pytest.mark.parametrize("step", [53, pytest.param(1, marks=pytest.mark.slow(seconds=60))])
+@pytest.mark.parametrize("step", [53, pytest.param(1, marks=pytest.mark.slow(seconds=25))])
 def test_each_ciphertext_keeps_the_message_and_gets_the_answer_of_a_decapsulation(scheme, step):
     decrypt = {2: Kyber512, 3: Kyber768, 4: Kyber1024}[scheme.k]._cpapke_dec
     oracle, kat = Oracle(scheme), known_answers(scheme)[0]
