@@ -15,8 +15,8 @@ def in_source_order(rtlil: str) -> str:
     memories = defaultdict[tuple[str, str], list[tuple[Cell, tuple[int, int]]]](list)
     for module in design.modules:
         for cell in module.cells:
-            if cell.type.startswith("$meminit") and (place := source_place(cell.attributes)):
-                memories[module.name, cell.parameters["MEMID"]].append((cell, place[1:]))
+            if cell.type.startswith("$meminit") and (found := source_place(cell.attributes)):
+                memories[module.name, cell.parameters["MEMID"]].append((cell, found[1:]))
     for values in memories.values():
         files = sorted(place for cell, place in values if cell.number("WORDS") != 1)
         for cell, place in values if 0 < len(files) < len(values) else ():

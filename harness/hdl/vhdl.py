@@ -103,11 +103,11 @@ class Vhdl:
         """Synthesises what each `REQUEST` in the design asks for. Says whether there were any."""
         entities = {identifier(f"{REQUEST}_{each.name}"): each for each in self.entities.values()}
         requests = dict.fromkeys(
-            (cell.type, *sorted(cell.parameters.items()))
+            (cell.type, frozenset(cell.parameters.items()))
             for cell in design.cells
             if cell.type in entities
         )
-        for request, *parameters in requests:
+        for request, parameters in requests:
             self._add_variant(entities[request], dict(parameters))
         return bool(requests)
 

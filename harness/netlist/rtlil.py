@@ -148,7 +148,8 @@ class Design:
 
     def __init__(self, rtlil: str) -> None:
         _, self.banner, self.autoidx, rest = _PREAMBLE.split(rtlil, maxsplit=1)
-        *modules, self._rest = rest.split("\nend\n")
+        modules: list[str] = rest.split("\nend\n")
+        self._rest = modules.pop()
         self.modules = [Module(*_MODULE.split(f"{each}\n", maxsplit=1)) for each in modules]
 
     def module(self, name: str) -> Module:
