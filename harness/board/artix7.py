@@ -11,9 +11,9 @@ from kyberbench.harness.board.family import NAME, Family
 from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.model.files import write_tool_input
 from kyberbench.harness.model.implementation import Area
+from kyberbench.harness.model.parts import CAPACITIES
 from kyberbench.harness.netlist.emit import to_verilog
-from kyberbench.harness.targets.fpga.netlist import FpgaNetlist
-from kyberbench.harness.targets.fpga.synthesis import NETLIST_FILE, synthesise
+from kyberbench.harness.targets.fpga.synthesis import synthesise
 from kyberbench.harness.targets.vivado.scripts import find_vivado
 from kyberbench.harness.targets.xc7 import FLOW
 from kyberbench.harness.tools.process import run_tool
@@ -28,7 +28,7 @@ _CAPACITY = {
     50: Area(lut=32_600, ff=65_200, dsp=120, bram=75),
     75: Area(lut=47_200, ff=94_400, dsp=180, bram=105),
     100: Area(lut=63_400, ff=126_800, dsp=240, bram=135),
-    200: FLOW.capacity,
+    200: CAPACITIES[FLOW.part],
 }
 # Yosys counts up to this many times Vivado's LUTs. Closer cases are left to Vivado.
 _YOSYS_EXCESS = 1.5
@@ -85,8 +85,7 @@ class Artix7(Family):
         if not size or int(size[1]) not in _CAPACITY:
             return
         with TemporaryDirectory(prefix="kyberbench-") as scratch:
-            synthesise(tester_rtlil, TESTER, FLOW, Path(scratch), self.timeout)
-            netlist = FpgaNetlist((Path(scratch) / NETLIST_FILE).read_bytes())
+            netlist, _ = synthesise(tester_rtlil, TESTER, FLOW, Path(scratch), self.timeout)
         used, available = FLOW.area(netlist.summary(FLOW).cells), _CAPACITY[int(size[1])]
         self._check_fit(
             {

@@ -12,10 +12,11 @@ from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.model.files import write_tool_input
 from kyberbench.harness.netlist.cells import Netlist
 from kyberbench.harness.netlist.emit import START_AT_ZERO, has_hdl
+from kyberbench.harness.netlist.synthesis import NETLIST_FILE
 from kyberbench.harness.targets.ecp5.clock_limits import clock_limit, understated_on_5g_ns
 from kyberbench.harness.targets.ecp5.flow import FLOW
 from kyberbench.harness.targets.ecp5.placer import place_and_route
-from kyberbench.harness.targets.fpga.synthesis import NETLIST_FILE, synthesise
+from kyberbench.harness.targets.fpga.synthesis import synthesise
 from kyberbench.harness.tools.process import run_tool
 
 _RESOURCES = {"TRELLIS_COMB": "LUTs", "TRELLIS_FF": "FFs", "MULT18X18D": "DSPs", "DP16KD": "EBRs"}

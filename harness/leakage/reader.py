@@ -9,14 +9,14 @@ from kyberbench.harness.hdl.primitives import with_models
 from kyberbench.harness.leakage.logic import AndXor, LogicNetlist, Register
 from kyberbench.harness.leakage.memories import add_memory, probe_unclocked_reads
 from kyberbench.harness.model.errors import InputError
-from kyberbench.harness.model.files import write_tool_input
-from kyberbench.harness.netlist.cells import NETLIST, Netlist, compress
+from kyberbench.harness.netlist.cells import Netlist
 from kyberbench.harness.netlist.emit import rtl_hash
 from kyberbench.harness.netlist.memory import MEMORY
 from kyberbench.harness.netlist.rtlil_values import own_name
+from kyberbench.harness.netlist.synthesis import NETLIST, NETLIST_FILE, compress, run_script
 from kyberbench.harness.tools.cache_folder import cached_folder
 from kyberbench.harness.tools.process import Deadline
-from kyberbench.harness.tools.yowasp import YOSYS, run_yosys, tool_versions
+from kyberbench.harness.tools.yowasp import YOSYS, tool_versions
 
 TOP = "top"
 # No pass here merges or moves a register. Each is named after its signal before aliases appear.
@@ -44,10 +44,8 @@ def logic_netlist(rtlil: str, deadline: Deadline) -> LogicNetlist:
     """`rtlil` has the top module `TOP`."""
 
     def fill(folder: Path) -> None:
-        write_tool_input(folder / "design.il", with_models(rtlil, timeout=deadline.left()))
-        run_yosys(_SCRIPT, cwd=folder, log="yosys.log", timeout=deadline.left())
-        (folder / "design.il").unlink()
-        compress(folder / "netlist.json")
+        run_script(_SCRIPT, with_models(rtlil, timeout=deadline.left()), folder, deadline.left())
+        compress(folder / NETLIST_FILE)
 
     folder = cached_folder("sim", (rtl_hash(rtlil), tool_versions()[YOSYS]), fill, deadline.left)
     return _read(Netlist.from_gzip((folder / NETLIST).read_bytes()))

@@ -10,13 +10,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from kyberbench.harness.netlist.emit import rare_collections
 from kyberbench.harness.netlist.memory import Memory, read_memory
 
-NETLIST = "netlist.json.gz"  # What a job leaves in its folder.
 UNDEFINED = -1
 _CONSTANTS = {0: "0", 1: "1", UNDEFINED: "x"}
 
@@ -180,9 +178,3 @@ def _closure(nets: Iterable[int], neighbours: Callable[[int], Bus]) -> set[int]:
         left += (new := set(neighbours(left.pop())) - reached)
         reached |= new
     return reached
-
-
-def compress(file: Path) -> None:
-    """Replaces the file with one that ends in .gz, whose bytes depend on nothing else."""
-    Path(f"{file}.gz").write_bytes(gzip.compress(file.read_bytes(), 3, mtime=0))
-    file.unlink()

@@ -48,5 +48,5 @@ def check_netlist(jobs: Runner, verified: VerifiedCore, flow: Flow) -> int:
     """Gives the number of cases, or raises `JobFailure`."""
     elaborated = jobs.run(Elaborate(verified.core))
     built = core_to_synthesise(jobs, verified.core, elaborated, verified.evidence)
-    netlist = jobs.run(synthesis := Synthesise(built, flow)).netlist
-    return int(jobs.run(NetlistGate(verified, synthesis, netlist)))
+    _, netlist = jobs.run(synthesis := Synthesise(built, flow))
+    return int(jobs.run(NetlistGate(verified, synthesis, netlist))["cases"])

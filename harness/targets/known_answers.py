@@ -3,22 +3,18 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from amaranth.hdl import ClockSignal, Instance, ResetSignal
 from amaranth.lib import wiring
 
 from kyberbench.harness.model.errors import JobFailure
-from kyberbench.harness.model.files import write_tool_input
 from kyberbench.harness.netlist.cells import Bus, Netlist
 from kyberbench.harness.netlist.circuit import Circuit
-from kyberbench.harness.netlist.emit import CONVERT_SECONDS, emit, ports
+from kyberbench.harness.netlist.emit import convert, emit, ports
 from kyberbench.harness.targets.interface import VerifiedCore
 from kyberbench.harness.tools.job import FinishedJob, Job
 from kyberbench.harness.tools.process import MAX_TIMEOUT, Deadline
-from kyberbench.harness.tools.yowasp import run_yosys
 
 
 @dataclass(frozen=True)
@@ -77,12 +73,8 @@ def _wire_shared_core(circuit: Circuit, kem: Any) -> None:
     connections = [(sides[flow], name, signal) for name, (flow, signal) in ports(core).items()]
     clocks = [("i", "clk", ClockSignal()), ("i", "rst", ResetSignal())]
     core.elaborate = lambda platform: Instance("shared", *clocks, *connections)
-    with TemporaryDirectory(prefix="kyberbench-") as scratch:
-        folder = Path(scratch)
-        write_tool_input(folder / "wiring.il", emit(kem, name="kem"))
-        script = "read_rtlil wiring.il; proc; flatten; write_json wiring.json"
-        run_yosys(script, cwd=folder, log="yosys.log", timeout=CONVERT_SECONDS)
-        outside = Netlist((folder / "wiring.json").read_bytes())
+    script = "read_rtlil wiring.il; proc; flatten; write_json wiring.json"
+    outside = Netlist(convert({"wiring.il": emit(kem, name="kem")}, script, "wiring.json").encode())
     (inside,) = (cell for cell in outside.cells.values() if cell.type == "shared")
     nets = [0, 1, *circuit.wires(outside.net_count - 1)]
 

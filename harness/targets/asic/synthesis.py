@@ -5,15 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from kyberbench.harness.hdl.primitives import with_models
-from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.model.files import write_tool_input
 from kyberbench.harness.netlist.built_core import BuiltCore
-from kyberbench.harness.netlist.cells import NETLIST, compress
 from kyberbench.harness.netlist.passes import honour_no_rw_check
+from kyberbench.harness.netlist.synthesis import NETLIST, NETLIST_FILE, compress, run_script
 from kyberbench.harness.targets.asic.library import Library
 from kyberbench.harness.targets.asic.sources import GENERIC, LibrarySource
-from kyberbench.harness.tools.job import FinishedJob, Job, tool_failure
-from kyberbench.harness.tools.yowasp import YOSYS, run_yowasp
+from kyberbench.harness.tools.job import FinishedJob, Job
+from kyberbench.harness.tools.yowasp import YOSYS
 
 MACRO_BITS, MACRO_WORDS = 1024, 16
 MACRO_RULE = f"writable, with {MACRO_BITS} bits and {MACRO_WORDS} words or more"
@@ -64,22 +63,18 @@ class MapToCells(Job):
         library = Library(self.library.text)
         inputs = {
             "cells.lib": library.usable_text,
-            "design.il": honour_no_rw_check(with_models(self.core.rtlil, timeout=None)),
             "abc.constraints": f"set_driving_cell {library.smallest_buffer}\nset_load 0\n",
             "abc.script": abc_script(self.library).replace("; ", "\n") + "\n",
-            "yosys.ys": _SCRIPT.format(top=self.core.top, small_memories=_small_memories()),
         }
+        script = _SCRIPT.format(top=self.core.top, small_memories=_small_memories())
+        rtlil = honour_no_rw_check(with_models(self.core.rtlil, timeout=None))
         for name, content in inputs.items():
             write_tool_input(folder / name, content)
         try:
-            arguments = ["-q", "-l", "yosys.log", "-s", "yosys.ys"]
-            run_yowasp(YOSYS, arguments, cwd=folder, log="console.log", timeout=None)
-        except ToolError as error:
-            raise tool_failure(error) from error
+            run_script(script, rtlil, folder)
         finally:  # A licensed library must not stay in the cache.
-            for name in ("cells.lib", "design.il"):
-                (folder / name).unlink()
-        compress(folder / "netlist.json")
+            (folder / "cells.lib").unlink()
+        compress(folder / NETLIST_FILE)
         compress(folder / "netlist.v")
         return {}
 

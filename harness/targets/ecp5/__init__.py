@@ -1,5 +1,6 @@
 """The target `ecp5`: area and a routed clock, from Yosys and nextpnr."""
 
+from kyberbench.harness.hdl.primitives import used_primitives
 from kyberbench.harness.model.errors import JobFailure
 from kyberbench.harness.model.implementation import Placement
 from kyberbench.harness.targets import BuiltCore, Measurement, Request, Target
@@ -21,21 +22,18 @@ class Ecp5Placement(Target):
 
     def measure(self, core: BuiltCore, request: Request) -> Measurement:
         assert request.verified
-        job = Synthesise(core, FLOW)
-        synthesised = request.jobs.run(job)
-        if failure := FLOW.too_large(FLOW.area(synthesised.summary.cells)):
-            return Measurement(synthesis=synthesised.summary, failure=failure)
-        cases = request.jobs.run(NetlistGate(request.verified, job, synthesised.netlist))
+        synthesis, netlist = request.jobs.run(job := Synthesise(core, FLOW))
+        if failure := FLOW.too_large(FLOW.area(synthesis.cells)):
+            return Measurement(synthesis=synthesis, failure=failure)
+        cases = request.jobs.run(NetlistGate(request.verified, job, netlist))["cases"]
         seeds = self.setup(request).seeds
-        outcomes = request.jobs.run_together(
-            [Place(synthesised.netlist, NEXTPNR_OPTIONS, seed) for seed in seeds]
-        )
+        outcomes = request.jobs.run_together([Place(netlist, NEXTPNR_OPTIONS, n) for n in seeds])
         placements = [each for each in outcomes if isinstance(each, Placement)]
         return Measurement(
             area=FLOW.area(placements[0].cells) if placements else None,
             wrapper=wrapper_cost(Ports.parse(core.rtlil, core.top)) if placements else None,
-            modelled_cells=job.modelled_cells or None,
-            synthesis=synthesised.summary,
+            modelled_cells=used_primitives(core.rtlil) or None,
+            synthesis=synthesis,
             netlist_cases=cases,
             placements=placements,
             failure=next((each for each in outcomes if isinstance(each, JobFailure)), None),

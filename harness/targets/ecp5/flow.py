@@ -3,7 +3,7 @@
 from kyberbench.harness.model.parts import ECP5
 from kyberbench.harness.targets.ecp5.block_registers import use_block_registers
 from kyberbench.harness.targets.ecp5.cell_models import CELL_MODELS
-from kyberbench.harness.targets.fpga.flow import Flow, Packing, costing
+from kyberbench.harness.targets.fpga.flow import Flow, costing
 
 SPEED_GRADE = "8"
 # The default placer packs Keccak too tightly to route.
@@ -18,7 +18,8 @@ FLOW = Flow(
     wrapped=True,
     is_xilinx=False,
     cell_models=CELL_MODELS,
-    packing=Packing("registers inside DSPs and block RAMs", use_block_registers),
+    additions={"packing": "registers inside DSPs and block RAMs"},
+    pack=use_block_registers,
     costs={
         # Yosys's cells, then those that nextpnr packs them into.
         **costing("LUT4", lut=1),

@@ -12,19 +12,12 @@ from kyberbench.harness.netlist.mapped import CellModels
 
 
 @dataclass(frozen=True)
-class Packing:
-    """Records have `description`, to tell their readers what `edit` does."""
-
-    description: str
-    edit: Callable[[Netlist], None]
-
-
-@dataclass(frozen=True)
 class Flow:
     """A core that will be placed is `wrapped`, because it has more ports than the part has pins.
 
     Xilinx primitives stay as they are in a family that `is_xilinx`. Any other maps their models.
-    `packing` edits Yosys's netlist before it is counted.
+    `pack` edits Yosys's netlist before it is counted. `additions` tells the readers of a record
+    what is done beyond the `yosys` command.
     """
 
     name: str
@@ -34,11 +27,8 @@ class Flow:
     is_xilinx: bool
     costs: Mapping[str, Area]
     cell_models: CellModels
-    packing: Packing | None = None
-
-    @property
-    def capacity(self) -> Area:
-        return CAPACITIES[self.part]
+    additions: Mapping[str, str]
+    pack: Callable[[Netlist], None] | None = None
 
     def area(self, cells: Mapping[str, int]) -> Area:
         if unknown := sorted(cells.keys() - self.costs.keys()):
@@ -52,7 +42,7 @@ class Flow:
         """Names what the part has too little of, unless the area fits."""
         excess = ", ".join(
             f"{used:.10g} {resource.upper()} of {available:.10g}"
-            for (resource, used), (_, available) in zip(area, self.capacity, strict=True)
+            for (resource, used), (_, available) in zip(area, CAPACITIES[self.part], strict=True)
             if used > available
         )
         return JobFailure("too large", excess) if excess else None

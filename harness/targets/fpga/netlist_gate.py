@@ -10,11 +10,11 @@ from kyberbench.harness.targets.fpga.netlist import FpgaNetlist
 from kyberbench.harness.targets.fpga.shares import share_faults
 from kyberbench.harness.targets.fpga.wrapper import Ports
 from kyberbench.harness.targets.known_answers import SimulateNetlist
-from kyberbench.harness.tools.job import FinishedJob, Stage
+from kyberbench.harness.tools.job import Stage
 
 
 class NetlistGate(SimulateNetlist):
-    """Gives the number of cases that have passed."""
+    """Gives the number of `cases` that have passed."""
 
     action = "simulate netlist"
 
@@ -39,9 +39,6 @@ class NetlistGate(SimulateNetlist):
             circuit.outputs_are_registered = True
         with self.netlist_bench(flow.name, circuit) as bench:
             return {"cases": sample_workload(*bench)}
-
-    def read(self, finished: FinishedJob) -> int:
-        return int(finished.result["cases"])
 
 
 def _scan_chain(netlist: Netlist) -> Bus:

@@ -5,32 +5,37 @@ wraps around at fewer bits, as modular arithmetic does. The product is then wron
 """
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
+from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.model.files import write_tool_input
+from kyberbench.harness.netlist.synthesis import LOG_FILE
 
 PREADDER_BITS = 25
 _WITH_PREADDER = "r:USE_DPORT=TRUE"
-STOPPED = f"selection is not empty: {_WITH_PREADDER}"
 _LIST_FILE = "preadders.txt"
 # While the DSPs are packed, each adder poses as an operator that has the same ports.
 _DISGUISES = {"add": "$divfloor", "sub": "$modfloor"}
 
 
-def stopping_at_preadders(synthesis: str) -> list[str]:
-    """The commands of `synthesis`, which fail with `STOPPED` as soon as a pre-adder is in use."""
-    return [
-        f"{synthesis} -run :coarse",
-        f"select -assert-none {_WITH_PREADDER}",
-        f"{synthesis} -run coarse:",
-    ]
+def run_with_safe_preadders(
+    run: Callable[..., None], synthesis: str, top: str, folder: Path
+) -> None:
+    """`run` gives commands to Yosys. Its first run stops as soon as a pre-adder is in use."""
+    stop = f"select -assert-none {_WITH_PREADDER}"
+    try:
+        run(f"{synthesis} -run :coarse", stop, f"{synthesis} -run coarse:")
+    except ToolError:
+        log_file = folder / LOG_FILE
+        log = log_file.read_bytes().decode(errors="replace") if log_file.exists() else ""
+        if f"selection is not empty: {_WITH_PREADDER}" not in log:
+            raise
+        adders = re.findall(r"^ *preadder (\S+) ", log, re.MULTILINE)
+        run(*_sparing_adders(synthesis, top, adders, folder))
 
 
-def packed_adders(log: str) -> list[str]:
-    return re.findall(r"^ *preadder (\S+) ", log, re.MULTILINE)
-
-
-def sparing_adders(synthesis: str, top: str, adders: list[str], folder: Path) -> list[str]:
+def _sparing_adders(synthesis: str, top: str, adders: list[str], folder: Path) -> list[str]:
     """The commands of `synthesis`, with those of the adders that can wrap left in the fabric."""
     write_tool_input(folder / _LIST_FILE, "".join(f"{top}/{name}\n" for name in adders))
     too_narrow = " ".join(

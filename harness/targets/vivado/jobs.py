@@ -10,13 +10,14 @@ from kyberbench.harness.netlist.built_core import BuiltCore
 from kyberbench.harness.netlist.emit import emit, rtl_hash
 from kyberbench.harness.netlist.rtlil import Design
 from kyberbench.harness.netlist.rtlil_values import quoted
+from kyberbench.harness.netlist.synthesis import run_script
 from kyberbench.harness.targets.fpga.wrapper import Ports, Wrapper
 from kyberbench.harness.targets.vivado import scripts as vivado
 from kyberbench.harness.targets.vivado.reports import Implementation, read_reports
 from kyberbench.harness.targets.vivado.scripts import VERILOG, Vivado
 from kyberbench.harness.tools.job import FinishedJob, Job, Stage, tool_failure
 from kyberbench.harness.tools.process import run_tool
-from kyberbench.harness.tools.yowasp import YOSYS, run_yosys
+from kyberbench.harness.tools.yowasp import YOSYS
 
 SCRIPT = f"""\
 read_rtlil design.il
@@ -59,18 +60,7 @@ class WriteVerilog(Job):
     def run(self, folder: Path) -> dict[str, Any]:
         rtlil, top = self.core.rtlil, self.options.top(self.core.rtl_hash)
         wrapper = _wrapper(Ports.parse(rtlil, self.core.top), top)
-        source = folder / "design.il"
-        write_tool_input(source, f"{rtlil}\n{wrapper}")
-        try:
-            run_yosys(
-                SCRIPT.format("; ".join(self.core.preparation)),
-                cwd=folder,
-                log="yosys.log",
-                timeout=None,
-            )
-        except ToolError as error:
-            raise tool_failure(error) from error
-        source.unlink()
+        run_script(SCRIPT.format("; ".join(self.core.preparation)), f"{rtlil}\n{wrapper}", folder)
         return {}
 
 

@@ -15,6 +15,7 @@ FLOW = Flow(
     wrapped=False,
     is_xilinx=True,
     cell_models=CELL_MODELS,
+    additions={"preadders": "only those that never wrap"},
     costs={
         **costing("LUT1 LUT2 LUT3 LUT4 LUT5 LUT6 LUT6_2 INV", lut=1),
         **costing("SRL16E SRLC16E SRLC32E RAM32X1S RAM64X1S", lut=1),
@@ -40,7 +41,7 @@ class Artix7Area(Target):
         assert request.verified
         synthesis, netlist = request.jobs.run(job := Synthesise(core, FLOW))
         area = FLOW.area(synthesis.cells)
-        cases = request.jobs.run(NetlistGate(request.verified, job, netlist))
+        cases = request.jobs.run(NetlistGate(request.verified, job, netlist))["cases"]
         return Measurement(
             area=area, synthesis=synthesis, netlist_cases=cases, failure=FLOW.too_large(area)
         )

@@ -10,8 +10,7 @@ import pytest
 from kyberbench.harness.netlist.circuit import Kind
 from kyberbench.harness.netlist.emit import emit
 from kyberbench.harness.netlist.mapped import circuit_of
-from kyberbench.harness.targets.fpga.netlist import FpgaNetlist
-from kyberbench.harness.targets.fpga.synthesis import NETLIST_FILE, synthesise
+from kyberbench.harness.targets.fpga.synthesis import synthesise
 
 
 class Probing:
@@ -92,7 +91,7 @@ def mapped(tmp_path):
     """Synthesises a component with a target's own script."""
 
     def synthesised(component, flow):
-        synthesise(emit(component, name="gadget"), "gadget", flow, tmp_path, 600)
-        return Probing(FpgaNetlist((tmp_path / NETLIST_FILE).read_bytes()), flow)
+        netlist, _ = synthesise(emit(component, name="gadget"), "gadget", flow, tmp_path, 600)
+        return Probing(netlist, flow)
 
     return synthesised

@@ -19,12 +19,11 @@ from kyberbench.harness.hdl.primitives import (
 from kyberbench.harness.hdl.primitives.catalogue import CATALOGUE, Bits, instance
 from kyberbench.harness.hdl.primitives.cells import Cell
 from kyberbench.harness.model.errors import InputError, ToolError
-from kyberbench.harness.netlist.cells import Netlist
 from kyberbench.harness.netlist.emit import embed
 from kyberbench.harness.netlist.rtlil import Design
 from kyberbench.harness.sim.simulation import Simulation
 from kyberbench.harness.targets import ecp5, xc7
-from kyberbench.harness.targets.fpga.synthesis import NETLIST_FILE, synthesise
+from kyberbench.harness.targets.fpga.synthesis import synthesise
 from kyberbench.harness.tools.yowasp import run_yosys
 
 FRONT_ENDS = {
@@ -60,8 +59,7 @@ def primitive(module, **parameters):
 
 
 def cells_after(flow, rtlil, folder):
-    synthesise(rtlil, "top", flow, folder, timeout=600)
-    cells = Netlist((folder / NETLIST_FILE).read_bytes()).cells
+    cells = synthesise(rtlil, "top", flow, folder, timeout=600)[0].cells
     return Counter(cell.type for cell in cells.values())
 
 

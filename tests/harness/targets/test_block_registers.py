@@ -12,8 +12,7 @@ from kyberbench.harness.netlist.mapped import circuit_of
 from kyberbench.harness.sim.builders import FromCircuit
 from kyberbench.harness.sim.pins import Drive, PinSimulator
 from kyberbench.harness.targets.ecp5.flow import FLOW
-from kyberbench.harness.targets.fpga.jobs import packed
-from kyberbench.harness.targets.fpga.synthesis import NETLIST_FILE, synthesise
+from kyberbench.harness.targets.fpga.synthesis import synthesise
 from kyberbench.harness.tools.process import Deadline
 
 
@@ -51,8 +50,9 @@ class Pipelines(wiring.Component):
 
 
 def test_plain_registers_move_into_the_blocks_and_every_output_stays_the_same(tmp_path):
-    synthesise(emit(Pipelines(), name="top"), "top", FLOW, tmp_path, 900)
-    netlist = Netlist(packed((tmp_path / NETLIST_FILE).read_bytes(), FLOW))
+    netlist, _ = synthesise(emit(Pipelines(), name="top"), "top", FLOW, tmp_path, 900)
+    FLOW.pack(netlist)
+    netlist = Netlist(netlist.text())
     used = [
         " ".join(
             name for name, value in sorted(cell.parameters.items()) if value in ("OUTREG", "CLK0")

@@ -14,9 +14,7 @@ from kyberbench.harness.netlist.mapped import MappedCell, circuit_of
 from kyberbench.harness.sim.builders import FromCircuit
 from kyberbench.harness.sim.pins import Drive, PinSimulator
 from kyberbench.harness.targets import ecp5, xc7
-from kyberbench.harness.targets.fpga.jobs import packed
-from kyberbench.harness.targets.fpga.netlist import FpgaNetlist
-from kyberbench.harness.targets.fpga.synthesis import NETLIST_FILE, synthesise
+from kyberbench.harness.targets.fpga.synthesis import synthesise
 from kyberbench.harness.tools.process import Deadline
 
 # Width, depth, style and the bits under one write enable.
@@ -86,8 +84,9 @@ def stimulus():
 )
 def test_a_netlist_does_what_its_rtl_does(stimulus, tmp_path, flow, cells):
     core, (drives, expected) = Assorted(), stimulus
-    synthesise(emit(core, name="top"), "top", flow, tmp_path, 900)
-    netlist = FpgaNetlist(packed((tmp_path / NETLIST_FILE).read_bytes(), flow))
+    netlist, _ = synthesise(emit(core, name="top"), "top", flow, tmp_path, 900)
+    if flow.pack:
+        flow.pack(netlist)
     assert set(cells.split()) <= netlist.summary(flow).cells.keys()
     builder = FromCircuit(circuit_of(netlist, flow.cell_models))
     simulator = PinSimulator(core, Deadline(600), builder)

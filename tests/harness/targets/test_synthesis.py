@@ -3,8 +3,9 @@ import json
 import pytest
 
 from kyberbench.harness.model.errors import ToolError
+from kyberbench.harness.netlist import synthesis
 from kyberbench.harness.targets.ecp5.flow import FLOW as ECP5
-from kyberbench.harness.targets.fpga import synthesis
+from kyberbench.harness.targets.fpga import synthesis as fpga
 
 RTLIL = "  wire width 2 \\a[1]\n  connect \\a[1] \\a [3:2]\n"
 ASSERTION = "Executing ABC_OPS_REINTEGRATE pass\nERROR: Assert failed"
@@ -32,7 +33,7 @@ def synthesise(monkeypatch, tmp_path):
             (cwd / synthesis.NETLIST_FILE).write_text(json.dumps({"modules": {"top": top}}))
 
         monkeypatch.setattr(synthesis, "run_yowasp", yosys)
-        return synthesis.synthesise(RTLIL, "top", ECP5, tmp_path, None)
+        return fpga.synthesise(RTLIL, "top", ECP5, tmp_path, None)[1]
 
     run_with.inputs = []
     return run_with
@@ -49,9 +50,14 @@ def test_confused_names_lose_their_brackets_and_slices_keep_theirs(synthesise, f
 
 
 @pytest.mark.parametrize(
-    "outcomes", [["ERROR: no such module"], [ASSERTION] * 2, [SHORTED] * 2], ids=str
+    ("outcomes", "cause"),
+    [
+        (["ERROR: no such module"], "no such module"),
+        ([ASSERTION] * 2, "Assert failed"),
+        ([SHORTED] * 2, "a net of the synthesised design has several drivers"),
+    ],
 )
-def test_what_that_does_not_cure_is_an_error_with_the_cause(synthesise, outcomes):
-    with pytest.raises(ToolError, match="ERROR: "):
+def test_what_that_does_not_cure_is_an_error_with_the_cause_first(synthesise, outcomes, cause):
+    with pytest.raises(ToolError, match=f"^{cause}"):
         synthesise(*outcomes)
     assert len(synthesise.inputs) == len(outcomes)
