@@ -4,6 +4,7 @@ import os
 import selectors
 import struct
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from threading import Thread
 from typing import Self
@@ -97,10 +98,8 @@ class VirtualBoard:
             words = [length << 8 | byte for byte in self.to_board(data)]
             os.write(self._rx, struct.pack(f"<{len(words)}I", *words))
         elif data:
-            try:
+            with suppress(BlockingIOError):  # Nobody is reading, and a UART doesn't wait.
                 os.write(self._wire, self.to_host(data))
-            except BlockingIOError:
-                pass  # Nobody is reading, and a UART doesn't wait.
         return bool(data)
 
     def _baud(self) -> int:

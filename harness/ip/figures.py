@@ -6,10 +6,7 @@ from pathlib import Path
 from kyberbench.common.ip.builds import ip_name
 from kyberbench.common.params import ML_KEM_ANY, Scheme
 from kyberbench.harness.model.points import SIM, Point
-from kyberbench.harness.model.records import (
-    Record,
-    read_records,
-)
+from kyberbench.harness.model.records import Record, read_records
 from kyberbench.harness.reports.shipped import shipped_records
 
 

@@ -48,7 +48,7 @@ class StreamHost:
         self._sim = simulation
         for port, value in (("level", scheme.level), ("o__ready", 1), ("status__ready", 1)):
             simulation.write(port, value)
-        simulation.step(reset=True)
+        simulation.reset(1)
 
     def run(self, command: Command, data: Array) -> Answer:
         """A command that fails or hangs has no output."""
@@ -94,7 +94,7 @@ class DriverHost:
         setup = core.programs[SETUP]
         idle_values = takewhile(lambda op: isinstance(op, ops.Write), setup.operations)
         self._play(replace(setup, operations=list(idle_values)))
-        simulation.step(core.reset_cycles, reset=True)
+        simulation.reset(core.reset_cycles)
         self._play(setup)
 
     def answer(self, command: Command, data: Array) -> Answer:

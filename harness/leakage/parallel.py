@@ -71,7 +71,7 @@ class Snapshot:
 
 
 class ParallelSimulation:
-    """Has the methods of `Simulation`, which write to every copy and read the first.
+    """`write` gives a value to every copy, and `read` that of the first.
 
     `record` starts a trace: the number of toggles in each copy and cycle.
     """
@@ -120,14 +120,12 @@ class ParallelSimulation:
     def read_copies(self, port: str) -> Array:
         return self._values[self._schedule.outputs[port]]
 
-    def step(self, cycles: int = 1, *, reset: bool = False) -> None:
-        if reset:
-            self.write("rst", 1)
+    def reset(self, cycles: int) -> None:
+        self.write("rst", 1)
         self.wait_for_any([], cycles)
-        if reset:
-            self.write("rst", 0)
+        self.write("rst", 0)
 
-    def wait_for_any(self, conditions: Sequence[Condition], limit: int) -> int:
+    def wait_for_any(self, conditions: Sequence[Condition], limit: int) -> None:
         """Raises `CopiesDiffer` if a condition holds in only some copies."""
         terms = list(map(self._terms, conditions))
         encoded = np.array([word for each in terms for word in (len(each), *each)], np.uint32)
@@ -145,7 +143,6 @@ class ParallelSimulation:
                 self.snapshots[self._watched.pop(0)] = self._snapshot(before)
             if any(self.read(port) >> at & mask == value for port, at, mask, value in conditions):
                 break
-        return self.cycle - start
 
     def _terms(self, condition: Condition) -> list[int]:
         slots = self._schedule.outputs[condition.port][condition.offset :]

@@ -64,7 +64,7 @@ def truth_table(function: Function, fixed: tuple[int | None, ...]) -> int:
     return sum((function(*reversed(values)) & 1) << row for row, values in rows)
 
 
-def _mux(select: int, high: int, low: int) -> int:
+def multiplexer(select: int, high: int, low: int) -> int:
     return high if select else low
 
 
@@ -149,7 +149,7 @@ class Circuit:
         return [self.invert(*pair) for pair in zip(a, b, strict=True)]
 
     def mux(self, select: int, high: Bus, low: Bus) -> list[int]:
-        return [self.logic(_mux, select, *pair) for pair in zip(high, low, strict=True)]
+        return [self.logic(multiplexer, select, *pair) for pair in zip(high, low, strict=True)]
 
     def select(self, index: Bus, choices: Sequence[Bus]) -> Bus:
         for bit in index:
@@ -214,13 +214,14 @@ class Circuit:
         self.undefined.append(UndefinedSource("value", len(self.undefined), 1, subject))
         return len(self.undefined) - 1
 
-    def spoil(self, data: Bus, condition: int, source: int) -> Bus:
+    def spoil(self, data: Bus, condition: int, source: int) -> list[int]:
         """The data or, while the condition holds and the source is chosen, random bits."""
-        return (
-            self.xor(data, self._add(Kind.NOISE, source, [condition], len(data)))
-            if condition
-            else data
-        )
+        if not condition:
+            return list(data)
+        spoilt: list[int] = []
+        for word in (data[start : start + 64] for start in range(0, len(data), 64)):
+            spoilt += self.xor(word, self._add(Kind.NOISE, source, [condition], len(word)))
+        return spoilt
 
     def encode(self, inputs: Mapping[str, Bus], outputs: Mapping[str, Bus]) -> bytes:
         """With these ports, which may join the circuit's own."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from kyberbench.harness.model.errors import ToolError
 from kyberbench.harness.netlist.cells import Bus, Cell, Netlist
-from kyberbench.harness.netlist.circuit import Circuit
+from kyberbench.harness.netlist.circuit import Circuit, Function
 
 
 class MappedCell(Cell):
@@ -42,9 +42,9 @@ class MappedCell(Cell):
 CellModels = Mapping[str, Callable[[MappedCell], None]]
 
 
-def multiplexer(cell: MappedCell, *, output: str, select: str, high: str, low: str) -> None:
-    """The model of one, from the names of its pins."""
-    cell[output] = cell.circuit.mux(cell.pin(select), [cell.pin(high)], [cell.pin(low)])
+def logic_cell(function: Function, output: str, inputs: str, cell: MappedCell) -> None:
+    """The model of a cell whose output is that function of the pins which `inputs` lists."""
+    cell[output] = [cell.circuit.logic(function, *map(cell.pin, inputs.split()))]
 
 
 def circuit_of(netlist: Netlist, models: CellModels) -> Circuit:

@@ -34,11 +34,9 @@ class ReadRegister(Generic[Bit]):
     number is in `transparent_for`, which gives the new word, or in `undefined_for`.
     """
 
-    clock: Bit
     enable: Bit
     reset: Bit
     clear: Bit
-    is_rising: bool
     reset_needs_enable: bool
     reset_value: str
     clear_value: str
@@ -93,11 +91,9 @@ def read_memory(digits: Callable[[str], str], port: Callable[[str], Sequence[Bit
 
     def read_port(n: int) -> ReadPort[Bit]:
         register = ReadRegister(
-            clock=port("RD_CLK")[n],
             enable=port("RD_EN")[n],
             reset=port("RD_SRST")[n],
             clear=port("RD_ARST")[n],
-            is_rising=flag("RD_CLK_POLARITY", n),
             reset_needs_enable=flag("RD_CE_OVER_SRST", n),
             reset_value=word("RD_SRST_VALUE", n),
             clear_value=word("RD_ARST_VALUE", n),

@@ -112,13 +112,9 @@ class Target(ABC):
         options = request.options.model_dump_json()
         return Setup(options={"target_options": options} if self.Options.model_fields else {})
 
-    def recorded_options(self, record: Record) -> BaseModel:
-        """The options with which a record was made, so that `reproduce` can repeat it."""
-        return self.Options.model_validate_json(str(record.options.get("target_options", "{}")))
-
     def options_to_reproduce(self, record: Record, given: Mapping[str, Any]) -> BaseModel:
-        """Those options, with the files from the command line that no record may name."""
-        return self.recorded_options(record)
+        """Those that made a record. `given` has the command line's files, which no record names."""
+        return self.Options.model_validate_json(str(record.options.get("target_options", "{}")))
 
 
 def with_measurement(

@@ -84,7 +84,7 @@ def _macro(random: Random, cell: MappedCell) -> None:
                     word = [circuit.mux(hit, [new], [old])[0] for hit, new, old in choices]
                 elif number in register.undefined_for:
                     source = circuit.undefined_source(f"a read of {cell.name} that meets a write")
-                    word = _spoilt(circuit, word, circuit.any_of(*set(hits)), source)
+                    word = circuit.spoil(word, circuit.any_of(*set(hits)), source)
             word = _registered(circuit, word, register, random.getrandbits(memory.width))
         circuit.connect(read.data, word)
 
@@ -99,11 +99,6 @@ def _registered(circuit: Circuit, word: Bus, register: ReadRegister[int], start:
         initial=start,
         asynchronous=True,
     )
-
-
-def _spoilt(circuit: Circuit, word: Bus, condition: int, source: int) -> list[int]:
-    parts = (word[start : start + 64] for start in range(0, len(word), 64))
-    return [net for part in parts for net in circuit.spoil(part, condition, source)]
 
 
 def _slices(enables: list[tuple[int, ...]]) -> Iterator[tuple[int, int]]:

@@ -37,7 +37,7 @@ def transition_energies(cells: CellNetlist, timing: Timing) -> dict[int, float]:
             load = fmean(cells.loads[net]) * is_output
             for weight, arc in weighted_arcs(instance.type, pin, ties):
                 cause = instance.inputs.get(arc.related, 0) if is_output else net
-                slope = fmean(timing.transition(cause))
+                slope = fmean(timing.transitions[cause])
                 for edge in EDGES:
                     if table := arc.tables.get(f"{edge}_power") or arc.tables.get("power"):
                         energies[net] += weight * table(slope, load) / 2

@@ -5,6 +5,7 @@ their setup or recovery time, and at outputs and macros. No path goes through an
 or reset: the gate refuses a core in which data drives one.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from graphlib import TopologicalSorter
 
@@ -12,7 +13,6 @@ from kyberbench.harness.targets.asic.cells import CellNetlist, Instance
 from kyberbench.harness.targets.asic.library import EDGES, Arc
 
 RISE, FALL = 0, 1
-_AT_ZERO = (0.0, 0.0)
 _BEFORE_THE_EDGE = ("setup_rising", "recovery_rising")
 
 
@@ -21,8 +21,8 @@ class Timing:
 
     def __init__(self, cells: CellNetlist) -> None:
         self._cells = cells
-        self.arrivals: dict[int, tuple[float, float]] = {}
-        self.transitions: dict[int, tuple[float, float]] = {}
+        self.arrivals = defaultdict[int, tuple[float, float]](lambda: (0.0, 0.0))
+        self.transitions = self.arrivals.copy()
         drivers = {
             net: (each, pin) for each in cells.instances for pin, net in each.outputs.items()
         }
@@ -33,20 +33,18 @@ class Timing:
         for net in TopologicalSorter(feeding).static_order():
             self._propagate(net, *drivers[net])
 
-    def transition(self, net: int) -> tuple[float, float]:
-        return self.transitions.get(net, _AT_ZERO)
-
     def _propagate(self, net: int, instance: Instance, pin: str) -> None:
         load, arrival, transition = self._cells.loads[net], [0.0, 0.0], [0.0, 0.0]
         for arc in instance.cell.pins[pin].timing:
             source = instance.inputs.get(arc.related, 0)
             if source < 2 or arc.kind in ("clear", "preset"):
                 continue
-            started, slope = self.arrivals.get(source, _AT_ZERO), self.transition(source)
+            started, slope = self.arrivals[source], self.transitions[source]
             for edge, name in enumerate(EDGES):
                 delay, result = arc.tables.get(f"cell_{name}"), arc.tables.get(f"{name}_transition")
-                for cause in _causes(arc, edge) if delay and result else ():
-                    assert delay and result
+                if not delay or not result:
+                    continue
+                for cause in _causes(arc, edge):
                     time = started[cause] + delay(slope[cause], load[edge])
                     arrival[edge] = max(arrival[edge], time)
                     transition[edge] = max(transition[edge], result(slope[cause], load[edge]))
@@ -61,14 +59,13 @@ class Timing:
         cells = self._cells
         ends = [net for port in cells.netlist.ports.values() for net in port]
         ends += (net for macro in cells.macros for net in macro.nets("input"))
-        yield from (max(self.arrivals.get(net, _AT_ZERO)) for net in ends)
+        yield from (max(self.arrivals[net]) for net in ends)
         for instance in (each for each in cells.instances if each.cell.flip_flop):
             for pin, net in instance.inputs.items():
                 for arc in instance.cell.pins[pin].timing:
                     for edge, name in enumerate(EDGES if arc.kind in _BEFORE_THE_EDGE else ()):
                         if net > 1 and (setup := arc.tables.get(f"{name}_constraint")):
-                            arrival = self.arrivals.get(net, _AT_ZERO)[edge]
-                            yield arrival + setup(0, self.transition(net)[edge])
+                            yield self.arrivals[net][edge] + setup(0, self.transitions[net][edge])
 
 
 def _causes(arc: Arc, edge: int) -> tuple[int, ...]:

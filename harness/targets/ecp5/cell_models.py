@@ -3,8 +3,8 @@
 from functools import partial
 
 from kyberbench.harness.netlist.cells import Bus
-from kyberbench.harness.netlist.circuit import constant
-from kyberbench.harness.netlist.mapped import CellModels, MappedCell, multiplexer
+from kyberbench.harness.netlist.circuit import constant, multiplexer
+from kyberbench.harness.netlist.mapped import CellModels, MappedCell, logic_cell
 from kyberbench.harness.targets.fpga.block_ram import OnWrite, RamPort, block_ram
 
 _ON_WRITE: dict[str, OnWrite] = {"NORMAL": "hold", "WRITETHROUGH": "new", "READBEFOREWRITE": "old"}
@@ -79,17 +79,11 @@ def _multiplier(cell: MappedCell) -> None:
             return nets
         return cell.circuit.register(nets, cell.pin("CE0") * cell.ticks("CLK0"), cell.pin("RST0"))
 
-    a, b = (
-        through(
-            f"INPUT{side}",
-            [
-                *cell.pins(side, 18),
-                cell.circuit.all_of(*map(cell.pin, (f"SIGNED{side}", f"{side}17"))),
-            ],
-        )
-        for side in "AB"
-    )
-    cell.drive_pins("P", through("OUTPUT", cell.circuit.multiply(a, b, 36)))
+    def factor(side: str) -> Bus:
+        sign = cell.circuit.all_of(cell.pin(f"SIGNED{side}"), cell.pin(f"{side}17"))
+        return through(f"INPUT{side}", [*cell.pins(side, 18), sign])
+
+    cell.drive_pins("P", through("OUTPUT", cell.circuit.multiply(factor("A"), factor("B"), 36)))
 
 
 def _block_ram(cell: MappedCell) -> None:
@@ -152,8 +146,8 @@ def _contents(cell: MappedCell) -> tuple[int, int]:
 CELL_MODELS: CellModels = {
     "LUT4": _lut,
     "CCU2C": _carry,
-    "PFUMX": partial(multiplexer, output="Z", select="C0", high="ALUT", low="BLUT"),
-    "L6MUX21": partial(multiplexer, output="Z", select="SD", high="D1", low="D0"),
+    "PFUMX": partial(logic_cell, multiplexer, "Z", "C0 ALUT BLUT"),
+    "L6MUX21": partial(logic_cell, multiplexer, "Z", "SD D1 D0"),
     "TRELLIS_FF": _flip_flop,
     "TRELLIS_DPR16X4": _lut_ram,
     "MULT18X18D": _multiplier,

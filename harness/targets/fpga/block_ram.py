@@ -58,10 +58,10 @@ def block_ram(
         for piece in own:
             agreed = _after(circuit, piece, other)
             differs = circuit.invert(circuit.equal(agreed, piece.bits))
-            bits = circuit.spoil(piece.bits, circuit.all_of(differs, piece.enable), write_clash)
-            circuit.write(data, piece.address, bits[: piece.width], piece.enable)
-            if len(bits) > piece.width:
-                circuit.write(parity, piece.address, bits[piece.width :], piece.enable)
+            stored = circuit.spoil(piece.bits, circuit.all_of(differs, piece.enable), write_clash)
+            circuit.write(data, piece.address, stored[: piece.width], piece.enable)
+            if len(stored) > piece.width:
+                circuit.write(parity, piece.address, stored[piece.width :], piece.enable)
 
     reads: list[tuple[Bus, int]] = []
     for port, own, other_port, other in zip(ports, writes, ports[::-1], writes[::-1], strict=True):

@@ -6,11 +6,12 @@ from typing import Any
 
 from kyberbench.harness.model.implementation import FLOW_CODE, Synthesis
 from kyberbench.harness.netlist.built_core import BuiltCore
+from kyberbench.harness.netlist.emit import emit
 from kyberbench.harness.netlist.synthesis import NETLIST, NETLIST_FILE, compress
 from kyberbench.harness.targets.fpga.flow import Flow
 from kyberbench.harness.targets.fpga.netlist import FpgaNetlist
 from kyberbench.harness.targets.fpga.synthesis import synthesise
-from kyberbench.harness.targets.fpga.wrapper import WRAPPER, wrap
+from kyberbench.harness.targets.fpga.wrapper import Ports, Wrapper
 from kyberbench.harness.tools.cache_keys import digest_of
 from kyberbench.harness.tools.job import FinishedJob, Job, Stage
 from kyberbench.harness.tools.yowasp import YOSYS
@@ -40,7 +41,8 @@ class Synthesise(Job):
     def run(self, folder: Path) -> dict[str, Any]:
         rtlil, top = self.core.rtlil, self.core.top
         if self.flow.wrapped:
-            rtlil, top = wrap(rtlil, top), WRAPPER
+            rtlil += "\n" + emit(Wrapper(Ports.parse(rtlil, top)), name="wrapper")
+            top = "wrapper"
         netlist, plain_names = synthesise(
             rtlil, top, self.flow, folder, None, self.core.preparation
         )

@@ -9,10 +9,8 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from kyberbench.harness.model.implementation import Area
-from kyberbench.harness.netlist.emit import emit
 from kyberbench.harness.netlist.rtlil import Design, port_widths
 
-WRAPPER = "wrapper"
 CORE = "core"
 FOLD = 3  # Output bits that share a four-input LUT with the chain.
 
@@ -78,8 +76,3 @@ class Wrapper(wiring.Component):
         m.d.sync += [captured.eq(Cat(outputs.values())), folded.eq(groups ^ (folded << 1))]
         m.d.comb += self.serial_out.eq(folded[-1])
         return m
-
-
-def wrap(rtlil: str, module: str) -> str:
-    """`rtlil` with a new top module, `WRAPPER`, around `module`."""
-    return f"{rtlil}\n{emit(Wrapper(Ports.parse(rtlil, module)), name=WRAPPER)}"

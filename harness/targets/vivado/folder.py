@@ -1,6 +1,5 @@
 """The folder that carries a point to a Vivado elsewhere, and its reports back into a record."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +9,7 @@ from kyberbench.harness.model.files import read_json, read_text, write_text
 from kyberbench.harness.model.implementation import Model
 from kyberbench.harness.model.points import VIVADO, Workload
 from kyberbench.harness.model.records import Record, file_stem
+from kyberbench.harness.netlist.emit import rtl_hash
 from kyberbench.harness.targets.interface import Measurement, with_measurement
 from kyberbench.harness.targets.vivado.reports import Implementation, read_reports
 from kyberbench.harness.targets.vivado.rows import held_record
@@ -36,19 +36,14 @@ class Manifest(Model):
     sha256: dict[str, str]
 
 
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
-
-
 def recorded_inputs(record: Record) -> Vivado:
     try:
-        options = Vivado(part_name(record.part or ""), int(record.options["period_ps"]))
+        return Vivado(part_name(record.part or ""), int(record.options["period_ps"]))
     except (KeyError, ValueError) as error:
         raise InputError(
             f"the record of {record.workload} {VIVADO} has no usable `part` and"
             " `options.period_ps`; restore it, or run the point again"
         ) from error
-    return options
 
 
 def recorded_top(record: Record) -> str:
@@ -61,7 +56,7 @@ def folder_of(results: Path, workload: Workload) -> Path:
 
 def write_folder(results: Path, workload: Workload, top: str, files: Mapping[str, str]) -> None:
     """Leaves any reports there alone: they may be waiting for their import."""
-    digests = {name: digest(text) for name, text in files.items()}
+    digests = {name: rtl_hash(text) for name, text in files.items()}
     manifest = Manifest(design=workload.design, scheme=workload.scheme, top=top, sha256=digests)
     for name, text in {**files, MANIFEST: manifest.model_dump_json(indent=1) + "\n"}.items():
         write_text(folder_of(results, workload) / name, text)
@@ -118,7 +113,7 @@ def import_folder(folder: Path, records: Sequence[Record], results: Path) -> Rec
             " clock; run Vivado in the folder that came with that row"
         )
     for name in (VERILOG, CONSTRAINTS, SCRIPT):
-        if digest(read_text(folder / name, MAX_INPUT_BYTES)) != manifest.sha256.get(name):
+        if rtl_hash(read_text(folder / name, MAX_INPUT_BYTES)) != manifest.sha256.get(name):
             raise InputError(f"{folder / name}: edited since it was written; {AGAIN}")
     for name in (UTILIZATION, TIMING):
         if not (folder / name).exists():

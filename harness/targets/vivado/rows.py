@@ -7,12 +7,7 @@ of a later run without Vivado is held beside the point's folder, until its own r
 from pathlib import Path
 
 from kyberbench.harness.model.points import VIVADO
-from kyberbench.harness.model.records import (
-    Record,
-    read_record,
-    record_path,
-    write_record,
-)
+from kyberbench.harness.model.records import Record, read_record, record_path, write_record
 from kyberbench.harness.targets.vivado.scripts import find_vivado
 
 HELD_FOLDER = "held"

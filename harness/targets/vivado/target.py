@@ -1,7 +1,8 @@
 """The target `vivado`: it runs the user's Vivado, or leaves a folder to run elsewhere."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, Field
 
@@ -33,7 +34,7 @@ class VivadoImplementation(Target):
         inputs = Vivado.at(**dict(request.options))
         return Setup(inputs.part, vivado_options(inputs), [1])
 
-    def recorded_options(self, record: Record) -> VivadoOptions:
+    def options_to_reproduce(self, record: Record, given: Mapping[str, Any]) -> VivadoOptions:
         inputs = recorded_inputs(record)
         return VivadoOptions(part=inputs.part, clock_mhz=1e6 / max(inputs.period_ps, 1))
 

@@ -2,13 +2,15 @@
 
 import re
 from functools import partial
+from operator import not_, xor
 
 from kyberbench.harness.hdl.primitives import block_ram as ramb
 from kyberbench.harness.hdl.primitives.catalogue import CATALOGUE
 from kyberbench.harness.hdl.primitives.cells import Cell
 from kyberbench.harness.hdl.primitives.lut_ram import lut_ram_ports
 from kyberbench.harness.netlist.cells import Bus
-from kyberbench.harness.netlist.mapped import CellModels, MappedCell, multiplexer
+from kyberbench.harness.netlist.circuit import multiplexer
+from kyberbench.harness.netlist.mapped import CellModels, MappedCell, logic_cell
 from kyberbench.harness.targets.fpga.block_ram import OnWrite, RamPort, block_ram
 from kyberbench.harness.targets.xc7.dsp_model import dsp
 
@@ -154,14 +156,6 @@ def _named_pins(cell: MappedCell, names: list[str]) -> Bus:
     return [cell.bus(port, int(index) + 1)[-1] for port, index in places]
 
 
-def _sum(cell: MappedCell) -> None:
-    cell["O"] = cell.circuit.xor([cell.pin("CI")], [cell.pin("LI")])
-
-
-def _inverter(cell: MappedCell) -> None:
-    cell["O"] = [cell.circuit.invert(cell.pin("I"))]
-
-
 def _supply(cell: MappedCell) -> None:
     cell["P"], cell["G"] = [1], [0]
 
@@ -175,14 +169,13 @@ CELL_MODELS: CellModels = {
     **dict.fromkeys(_FLIP_FLOPS, _flip_flop),
     **{name: _shift_register for name in CATALOGUE if name.startswith("SRL")},
     **{name: _lut_ram for name in CATALOGUE if re.match(r"RAM\d", name)},
-    "MUXF7": (_wide_mux := partial(multiplexer, output="O", select="S", high="I1", low="I0")),
-    "MUXF8": _wide_mux,
+    **dict.fromkeys(("MUXF7", "MUXF8"), partial(logic_cell, multiplexer, "O", "S I1 I0")),
     **dict.fromkeys(("RAMB18E1", "RAMB36E1"), _block_ram),
     "LUT6_2": _dual_lut,
     "CARRY4": _carry,
-    "MUXCY": partial(multiplexer, output="O", select="S", high="CI", low="DI"),
-    "XORCY": _sum,
-    "INV": _inverter,
+    "MUXCY": partial(logic_cell, multiplexer, "O", "S CI DI"),
+    "XORCY": partial(logic_cell, xor, "O", "CI LI"),
+    "INV": partial(logic_cell, not_, "O", "I"),
     **dict.fromkeys(("VCC", "GND"), _supply),
     "DSP48E1": _dsp,
 }

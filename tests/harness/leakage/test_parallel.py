@@ -77,7 +77,7 @@ def test_a_copy_has_the_outputs_and_toggles_of_a_simulation_of_its_own(schedule,
     outputs = []
     for words in inputs:
         copies.write_copies("i", to_rows(words))
-        copies.step()
+        copies.wait_for_any([], 1)
         bits = copies.read_copies("o")[:, copy // 8] >> copy % 8 & 1
         outputs.append(sum(int(bit) << n for n, bit in enumerate(bits)))
     assert np.array_equal(copies.snapshots[20].toggles.sum(0), traces[:, 20])
