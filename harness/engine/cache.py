@@ -89,8 +89,9 @@ class Cache:
         folder = self.root / job.key
         with working_in(folder), locked(folder):
             if "result" not in (outcome := read_entry(folder) or {}):
-                started = time.monotonic()
+                started, keyed_code = time.monotonic(), job.code
                 outcome = {"result": work(), "seconds": round(time.monotonic() - started, 1)}
+                job.check_code(keyed_code)
                 empty_entry(folder)
                 finish_entry(folder, outcome)
         return dict(outcome["result"])

@@ -15,7 +15,6 @@ from kyberbench.harness.model.errors import (
     ToolTimeout,
 )
 from kyberbench.harness.model.files import write_text
-from kyberbench.harness.tools.cache_keys import forget_code
 from kyberbench.harness.tools.job import Job
 from kyberbench.harness.tools.machine import working_in
 
@@ -49,9 +48,10 @@ def main() -> None:
     job, keyed_code = pickle.loads((folder / JOB_FILE).read_bytes())
     (folder / JOB_FILE).unlink()
     outcome = execute(job, folder)
-    forget_code()
-    if job.code != keyed_code:  # The result would be filed under code that did not make it.
-        outcome = {"fault": f"the code of the job `{job.action}` was changed during the run"}
+    try:
+        job.check_code(keyed_code)
+    except MachineFault as fault:
+        outcome = {"fault": str(fault)}
     write_text(folder / OUTCOME_FILE, json.dumps(outcome))
 
 

@@ -13,7 +13,7 @@ from kyberbench.harness.model.evidence import EVIDENCE
 from kyberbench.harness.model.points import Workload
 from kyberbench.harness.sim.choice import SIMULATOR_VARIABLE
 from kyberbench.harness.study.elaboration import identity
-from kyberbench.harness.tools.cache_keys import PACKAGE_FOLDER, source_digest
+from kyberbench.harness.tools.cache_keys import PACKAGE_FOLDER, digest_of, source_digest
 from kyberbench.harness.tools.job import FinishedJob, Job, Stage
 from kyberbench.harness.tools.yowasp import YOSYS, tool_versions
 
@@ -23,7 +23,8 @@ KEM_ORACLES, SIGNATURE_ORACLES = ("kyber-py",), ("dilithium-py", "pqcrypto", "sl
 
 def installation() -> dict[str, object]:
     """What must be the same on a cluster's worker for its figures to be this machine's."""
-    code = source_digest(PACKAGE_FOLDER / "harness")[:12]
+    # The gate runs code in `common/` too.
+    code = digest_of(source_digest(PACKAGE_FOLDER / "harness"), Gate)[:12]
     return {"kyberbench": version("kyberbench"), **tool_versions(), "harness code": code}
 
 

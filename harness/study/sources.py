@@ -29,10 +29,15 @@ def variable_digest(name: str) -> str | None:
 
 
 def unchanged(sources: dict[str, Any], place: Path) -> bool:
-    """A design that is now in another `place` may find other files outside its package."""
+    """Whether the design at `place` would read today what `sources` lists.
+
+    Elsewhere than before, it must be the same file of another copy of its package, and must have
+    read nothing outside the packages.
+    """
+    is_portable = not any(map(os.path.isabs, sources["files"]))
     return (
         sources["reusable"]
-        and (sources["place"] == str(place) or not any(map(os.path.isabs, sources["files"])))
+        and (sources["place"] == str(place) or (is_portable and locate(sources["name"]) == place))
         and all(file_digest(locate(name)) == digest for name, digest in sources["files"].items())
         and all(variable_digest(name) == digest for name, digest in sources["variables"].items())
     )
@@ -105,6 +110,7 @@ def watch_sources(place: Path, started: float) -> Iterator[dict[str, Any]]:
     modules = {getattr(sys.modules[name], "__file__", None) for name in loaded}
     paths = sorted(Path(path) for path in opened | modules if path and is_source(path))
     sources["files"] = {name: file_digest(path) for name, path in _portable_names(paths).items()}
+    (sources["name"],) = _portable_names([place])
     sources["variables"] = {name: variable_digest(name) for name in sorted(environment.asked)}
     sources["reusable"] = not unseen and all(
         os.path.getmtime(path) < started for path in paths if os.path.exists(path)

@@ -12,9 +12,9 @@ from typing import Any, ClassVar, Protocol, TypeVar
 
 from pydantic import BaseModel
 
-from kyberbench.harness.model.errors import JobFailure, ToolError
+from kyberbench.harness.model.errors import JobFailure, MachineFault, ToolError
 from kyberbench.harness.tools.cache_folder import SUMMARY_PREFIX, read_checked, write_checked
-from kyberbench.harness.tools.cache_keys import code_digest, content_key, digest_of
+from kyberbench.harness.tools.cache_keys import code_digest, content_key, digest_of, forget_code
 from kyberbench.harness.tools.yowasp import tool_versions
 
 Summary = TypeVar("Summary", bound=BaseModel)
@@ -73,6 +73,12 @@ class Job(ABC):
     @property
     def code(self) -> str:
         return code_digest(type(self).__module__)
+
+    def check_code(self, keyed_code: str) -> None:
+        """A result must not be filed under code that did not make it."""
+        forget_code()
+        if self.code != keyed_code:
+            raise MachineFault(f"the code of the job `{self.action}` was changed during the run")
 
     @cached_property
     def key(self) -> str:

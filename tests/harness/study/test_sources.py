@@ -8,6 +8,8 @@ from kyberbench.harness.engine.cache import Cache
 from kyberbench.harness.model.errors import JobFailure
 from kyberbench.harness.model.points import Workload
 from kyberbench.harness.study.jobs import Gate
+from kyberbench.harness.study.sources import unchanged
+from kyberbench.harness.tools.cache_keys import PACKAGE_FOLDER
 
 DESIGN = """
 from pathlib import Path
@@ -83,3 +85,10 @@ def test_a_copy_of_a_users_file_reads_its_own_neighbours(tiny, elaborate):
         load_design_file(Path(folder, "edited.py"))
         hashes.add(elaborate("edited", "kyber-512").built.rtl_hash)
     assert len(hashes) == 2
+
+
+def test_a_design_in_a_package_is_reused_only_by_the_same_file_of_another_copy():
+    sources = {"place": "/first/mine/design.py", "name": "kyberbench/mine/design.py"}
+    sources |= {"reusable": True, "files": {}, "variables": {}}
+    assert unchanged(sources, PACKAGE_FOLDER / "mine" / "design.py")
+    assert not unchanged(sources, PACKAGE_FOLDER / "copy-of-mine" / "design.py")

@@ -178,11 +178,20 @@ def test_an_outside_job_follows_what_it_imports_and_its_scripts(outside_job, nam
     assert (outside_job().key != before) == matters
 
 
-def test_a_result_is_not_kept_if_the_code_changed_during_the_run(outside_job, tmp_path):
-    job = outside_job(edits=True)
+@pytest.mark.parametrize("here", [False, True])
+def test_a_result_is_not_kept_if_the_code_changed_during_the_run(outside_job, tmp_path, here):
+    job, cache = outside_job(edits=True), Cache(tmp_path / "cache", timeout=60)
     with pytest.raises(MachineFault, match="changed during the run"):
-        Cache(tmp_path / "cache", timeout=60).get(job)
+        cache.get_here(job, lambda: job.run(tmp_path)) if here else cache.get(job)
     assert not (tmp_path / "cache" / job.key / "entry.json").exists()
+
+
+def test_a_worker_must_have_the_common_code_that_the_gate_runs(tmp_path):
+    program = "from kyberbench.harness.study.jobs import installation; print(installation())"
+    before = python_in(copy_of_the_checkout(tmp_path), "-c", program)
+    with open("kyberbench/common/params.py", "a") as file:
+        file.write("EDITED = True\n")
+    assert python_in(tmp_path, "-c", program) != before
 
 
 @dataclass
