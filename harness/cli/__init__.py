@@ -11,24 +11,12 @@ import click
 from kyberbench.harness.model.errors import InputError, ToolError, unknown_name
 
 # Imported when called, because some need libraries that are slow to load.
-COMMANDS = {
-    "list": "listing:listing",
-    "init": "init:init",
-    "verify": "verify:verify",
-    "run": "run:run",
-    "report": "report:report",
-    "table": "table:table",
-    "stale": "stale:stale",
-    "compare": "compare:compare",
-    "reproduce": "reproduce:reproduce",
-    "profile": "profile:profile",
-    "leakage": "leakage:leakage",
-    "export": "export:export",
-    "import": "importing:importing",
-    "board": "board:board",
-    "cache": "cache:cache",
-    "doctor": "doctor:doctor",
-}
+COMMANDS = (
+    "list init verify run report table stale compare reproduce profile leakage export import board"
+    " cache doctor"
+).split()
+# Each is a function of its name, in a module of that name, unless Python has the name already.
+OTHER_NAMES = {"list": "listing", "import": "importing"}
 
 
 class Commands(click.Group):
@@ -38,15 +26,16 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in COMMANDS:
             ctx.fail(unknown_name("command", cmd_name, COMMANDS))
-        command: click.Command = resolve_name(f"kyberbench.harness.cli.{COMMANDS[cmd_name]}")
+        function = OTHER_NAMES.get(cmd_name, cmd_name)
+        command: click.Command = resolve_name(f"{__name__}.{function}:{function}")
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """Reads each docstring from its source, since importing every command takes seconds."""
         rows, width = [], formatter.width - 6 - max(map(len, COMMANDS))
-        for name, place in COMMANDS.items():
-            module, _, function = place.partition(":")
-            source = ast.parse((resources.files(__name__) / f"{module}.py").read_bytes())
+        for name in COMMANDS:
+            function = OTHER_NAMES.get(name, name)
+            source = ast.parse((resources.files(__name__) / f"{function}.py").read_bytes())
             functions = {f.name: f for f in source.body if isinstance(f, ast.FunctionDef)}
             outline = click.Command(name, help=ast.get_docstring(functions[function]))
             rows.append((name, outline.get_short_help_str(width)))

@@ -1,6 +1,5 @@
 """`kyberbench board`."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ from kyberbench.boards.protocol import DEFAULT_BAUD
 from kyberbench.harness.board import bitstream
 from kyberbench.harness.board.registry import board_name
 from kyberbench.harness.board.session import VIRTUAL_RECORDS, BoardSession
-from kyberbench.harness.cli.options import FOLDER, Megahertz, timeout_option
+from kyberbench.harness.cli.options import FOLDER, Megahertz, timeout_option, together
 from kyberbench.harness.designs.registry import resolve_one_design
 from kyberbench.harness.model.board_records import VIRTUAL, BoardRecord, write_board_record
 from kyberbench.harness.model.errors import InputError
@@ -23,30 +22,30 @@ def say(line: str) -> None:
     click.echo(line, err=True)
 
 
-def core_options(command: Callable[..., None]) -> Any:
-    for option in (
-        timeout_option,
-        click.option(
-            "--baud", type=click.IntRange(9600, 12_000_000), help=f"[default: {DEFAULT_BAUD}]"
-        ),
-        click.option(
-            "--clock",
-            type=Megahertz(10, 400),
-            metavar="MHZ",
-            help="The core's clock, at most. By default, one that meets timing.",
-        ),
-        click.option("--board", "board_typed", required=True, help="See `kyberbench list`."),
-        click.option("--scheme", required=True),
-        click.argument("design"),
-    ):
-        command = option(command)
-    return command
+core_options = together(
+    click.argument("design"),
+    click.option("--scheme", required=True),
+    click.option("--board", required=True, help="See `kyberbench list`."),
+    click.option(
+        "--clock",
+        type=Megahertz(10, 400),
+        metavar="MHZ",
+        help="The core's clock, at most. By default, one that meets timing.",
+    ),
+    click.option(
+        "--baud", type=click.IntRange(9600, 12_000_000), help=f"[default: {DEFAULT_BAUD}]"
+    ),
+    timeout_option,
+)
 
 
-def workload_of(design: str, scheme: str) -> Workload:
+def session_of(
+    design: str, scheme: str, board: str, clock: float | None, baud: int | None, timeout: int
+) -> BoardSession:
     if find_scheme(scheme).has_several_parameter_sets:
         raise InputError(f"the board link has no `level`, so give one parameter set, not {scheme}")
-    return Workload(resolve_one_design(design), find_scheme(scheme).name)
+    workload = Workload(resolve_one_design(design), find_scheme(scheme).name)
+    return BoardSession(workload, board_name(board), clock, baud, timeout, say)
 
 
 @click.group()
@@ -57,19 +56,9 @@ def board() -> None:
 @board.command()
 @core_options
 @click.option("--out", type=FOLDER, help="The build folder.  [default: under out/bitstreams]")
-def build(
-    design: str,
-    scheme: str,
-    board_typed: str,
-    clock: float | None,
-    baud: int | None,
-    timeout: int,
-    out: Path | None,
-) -> None:
+def build(out: Path | None, **core: Any) -> None:
     """Build a bitstream that meets timing."""
-    session = BoardSession(
-        workload_of(design, scheme), board_name(board_typed), clock, baud, timeout, say
-    )
+    session = session_of(**core)
     folder = out or session.build_folder(Path("out"))
     click.echo(bitstream.describe(session.build(folder), folder))
 
@@ -92,25 +81,13 @@ def program(folder: Path) -> None:
     help=f"KAT records.  [default: {KAT_RECORDS}; {VIRTUAL_RECORDS} on the virtual board]",
 )
 @click.option("--out", type=FOLDER, default="out", show_default=True, help="The result folder.")
-def run(
-    design: str,
-    scheme: str,
-    board_typed: str,
-    clock: float | None,
-    baud: int | None,
-    timeout: int,
-    port: str | None,
-    programs: bool,
-    records: int | None,
-    out: Path,
-) -> None:
+def run(port: str | None, programs: bool, records: int | None, out: Path, **core: Any) -> None:
     """Pass the KATs on a board, and record its cycles and clock."""
-    workload, name = workload_of(design, scheme), board_name(board_typed)
-    if name == VIRTUAL and (port or clock):
+    session = session_of(**core)
+    if session.board == VIRTUAL and (port or session.clock_mhz):
         raise click.UsageError("the virtual board has its own port and clock")
-    if clock and not programs:
+    if session.clock_mhz and not programs:
         raise click.UsageError("the clock is in the bitstream, so --clock needs --program")
-    session = BoardSession(workload, name, clock, baud, timeout, say)
     record = session.run(out, port=port, program=programs, records=records)
     show(record)
     say(f"Wrote {write_board_record(out, record)}; `kyberbench report {out}` makes the tables.")

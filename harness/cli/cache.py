@@ -6,8 +6,7 @@ import click
 
 from kyberbench.harness.tools import cache_pruning
 from kyberbench.harness.tools.cache_folder import cache_root
-
-MEGABYTE = 10**6
+from kyberbench.harness.tools.machine import MEGABYTE
 
 
 @click.command()
@@ -31,7 +30,7 @@ def cache(prune: bool, older_than: int | None, max_size: int | None) -> None:
         raise click.UsageError("--older-than and --max-size need --prune")
     sizes = defaultdict(list)
     for entry in cache_pruning.entries(root):
-        sizes[entry.kind].append(entry.size)
+        sizes[entry.path.parent.name].append(entry.size)
     click.echo(root)
     for kind, found in (*sorted(sizes.items()), ("total", sum(sizes.values(), []))):
         click.echo(f"  {kind:12}{len(found):6} entries{sum(found) / MEGABYTE:10.1f} MB")

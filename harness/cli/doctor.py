@@ -5,11 +5,11 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import PackageNotFoundError, version
 
 import click
 
 from kyberbench.harness.model.errors import MachineFault, ToolError
+from kyberbench.harness.model.plugins import installed_version
 from kyberbench.harness.targets.vivado.scripts import find_vivado, vivado_version
 from kyberbench.harness.tools.cache_folder import cache_root
 from kyberbench.harness.tools.compiler import compiler
@@ -28,10 +28,12 @@ class Tool:
 
 
 def package(name: str) -> str | None:
-    try:
-        return f"{name} {version(name)}"
-    except PackageNotFoundError:
-        return None
+    return (version := installed_version(name)) and f"{name} {version}"
+
+
+def system_tool(name: str, program: str, enables: str) -> Tool:
+    remedy = f"install your system's {program.lower()} package"
+    return Tool(name, partial(shutil.which, program), enables, remedy)
 
 
 def cpp_compiler() -> str | None:
@@ -63,24 +65,9 @@ TOOLS = (
         "running the target vivado here; without it, `run` leaves folders to run elsewhere",
         "put vivado on the PATH, or set VIVADO to the program",
     ),
-    Tool(
-        "openFPGALoader",
-        partial(shutil.which, "openFPGALoader"),
-        "`board program`",
-        "install your system's openfpgaloader package",
-    ),
-    Tool(
-        "Verilator",
-        partial(shutil.which, "verilator"),
-        "a quicker gate for large Verilog and VHDL cores",
-        "install your system's verilator package",
-    ),
-    Tool(
-        "GHDL",
-        partial(shutil.which, "ghdl"),
-        "reading VHDL",
-        "install your system's ghdl package",
-    ),
+    system_tool("openFPGALoader", "openFPGALoader", "`board program`"),
+    system_tool("Verilator", "verilator", "a quicker gate for large Verilog and VHDL cores"),
+    system_tool("GHDL", "ghdl", "reading VHDL"),
     Tool(
         "LaTeX",
         partial(shutil.which, "pdflatex"),

@@ -1,13 +1,14 @@
 """`kyberbench export`."""
 
 import os
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
 from kyberbench.common.ip.builds import BUSES
 from kyberbench.harness.cli.options import FOLDER
-from kyberbench.harness.cli.outputs import files_read, refuse_sources
 from kyberbench.harness.designs.core import Core
 from kyberbench.harness.designs.python_file import design_errors
 from kyberbench.harness.designs.registry import resolve_one_design
@@ -17,6 +18,7 @@ from kyberbench.harness.model.files import write_text
 from kyberbench.harness.model.names import find_scheme, scheme_name
 from kyberbench.harness.model.points import LEVELS, Level, Workload
 from kyberbench.harness.netlist.emit import emit, to_verilog
+from kyberbench.harness.study.sources import files_read
 
 
 @click.command()
@@ -62,13 +64,13 @@ def export(
     if level != "multiplier" and scheme is None:
         raise click.UsageError("give --scheme for the KEM, or --level multiplier")
     chosen = scheme_name(scheme) if scheme and level != "multiplier" else None
-    with files_read() as sources:
+    with files_read() as (sources, _):
         workload = Workload(resolve_one_design(design), chosen)
         if level == "signature" != workload.level:
             raise click.UsageError(f"{scheme} is not a signature scheme")
         with design_errors(f"{workload} does not build"):
             rtlil = emit(Core.of(workload).build(), name=workload.level)
-    refuse_sources([output], sources)
+    _refuse_sources([output], sources)
     if (target := Path(os.path.realpath(output))).exists() and target.suffix in (".py", ".toml"):
         # Another level of the design may read it.
         raise InputError(f"--output would overwrite {output}, which is not a Verilog file")
@@ -87,9 +89,22 @@ def _export_ip(
             f"with --ip it is a folder, but {folder} is a file", param_hint="-o"
         )
     name = DEFAULT_NAME if name is None else name
-    with files_read() as sources:
+    with files_read() as (sources, _):
         files = ip_files(resolve_one_design(design), scheme, bus, name, results)
-    refuse_sources((folder / file for file in files), sources)
+    _refuse_sources((folder / file for file in files), sources)
     for file, text in files.items():
         write_text(folder / file, text)
     click.echo(f"Wrote {', '.join(files)} to {folder}", err=True)
+
+
+def _refuse_sources(outputs: Iterable[Path], sources: Iterable[str]) -> None:
+    """Compares the files themselves, so that no other spelling of a path and no link gets by."""
+    for output in outputs:
+        target = os.path.realpath(output)  # A folder on the way to it may be yet to be made.
+        for source in sources if os.path.isfile(target) else ():
+            with suppress(OSError):
+                if os.path.samefile(target, source):
+                    raise InputError(
+                        f"--output would overwrite {output}, which is a source of the design"
+                        f" ({os.path.realpath(source)}); give another name"
+                    )

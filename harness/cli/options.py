@@ -1,11 +1,14 @@
 """What several subcommands share."""
 
 import os
+from collections.abc import Callable
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
 import click
 
+from kyberbench.harness.model.points import LEVELS
 from kyberbench.harness.sim.choice import SIMULATOR_VARIABLE, SIMULATORS
 from kyberbench.harness.tools.process import DEFAULT_TIMEOUT, MAX_TIMEOUT
 
@@ -43,14 +46,8 @@ timeout_option = click.option(
     metavar="SECONDS",
     help="Time limit of each job.",
 )
-liberty_option = click.option(
-    "--liberty", type=FILE, help="For asic: a standard-cell library, plain or gzipped."
-)
 jobs_option = click.option(
     "--jobs", type=click.IntRange(min=1), default=default_jobs, help="Jobs at once on this machine."
-)
-scheduler_option = click.option(
-    "--scheduler", metavar="ADDRESS", help="Run the jobs on this Dask scheduler's workers."
 )
 
 
@@ -85,4 +82,28 @@ simulator_option = click.option(
     callback=_choose_simulator,
     expose_value=False,
     help="By default Verilator, if installed, for large HDL cores, and otherwise CXXRTL.",
+)
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda command: reduce(lambda so_far, option: option(so_far), reversed(options), command)
+
+
+_several = partial(click.option, multiple=True)
+# These fill the lists of a `Choice`.
+point_options = together(
+    _several("--design", "designs", metavar="D ...", help="Names or files."),
+    _several("--scheme", "schemes", metavar="S ...", help="Schemes of the KEMs."),
+    _several("--target", "targets", metavar="T ...", help="See `kyberbench list`."),
+    _several("--level", "levels", type=click.Choice(LEVELS, case_sensitive=False)),
+)
+running_options = together(
+    click.option(
+        "--liberty", type=FILE, help="For asic: a standard-cell library, plain or gzipped."
+    ),
+    jobs_option,
+    click.option(
+        "--scheduler", metavar="ADDRESS", help="Run the jobs on this Dask scheduler's workers."
+    ),
+    simulator_option,
 )

@@ -33,7 +33,7 @@ def profile(design: str, scheme: str, output: Path | None, timeout: int) -> None
     workload = Workload(resolve_one_design(design), scheme)
     if "kem" not in levels_of(workload.design):
         raise InputError(f"design {workload.design!r} has no kem")
-    with open_runner(cache_root(), jobs=1) as runner, runner.progress.shown():
+    with open_runner(cache_root(), jobs=1) as runner, runner.progress.display:
         record = pass_gate(runner, workload, timeout).record()
     if record.kem is None:
         raise click.ClickException(f"{workload} did not pass the gate")

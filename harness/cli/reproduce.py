@@ -3,6 +3,7 @@
 from collections import Counter
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -10,13 +11,11 @@ from kyberbench.harness.cli.options import (
     FOLDER,
     SECONDS,
     ListCommand,
-    jobs_option,
-    liberty_option,
-    scheduler_option,
-    simulator_option,
+    point_options,
+    running_options,
 )
 from kyberbench.harness.model.errors import InputError
-from kyberbench.harness.model.points import LEVELS, Level, Point
+from kyberbench.harness.model.points import Point
 from kyberbench.harness.model.records import Record
 from kyberbench.harness.study import reproduction
 from kyberbench.harness.study.comparison import Comparison
@@ -37,27 +36,18 @@ def describe(point: Point, comparison: Comparison) -> str:
 
 @click.command(cls=ListCommand)
 @click.argument("folder", metavar="DIR", type=FOLDER)
-@click.option("--design", "designs", multiple=True, metavar="D ...", help="Names or files.")
-@click.option("--scheme", "schemes", multiple=True, metavar="S ...", help="Schemes of the KEMs.")
-@click.option("--target", "targets", multiple=True, metavar="T ...", help="Targets.")
-@click.option("--level", "levels", multiple=True, type=click.Choice(LEVELS, case_sensitive=False))
+@point_options
 @click.option("--out", type=FOLDER, help="Keep the new records in this folder.")
 @click.option("--timeout", type=SECONDS, metavar="SECONDS", help="Time limit of each job.")
-@liberty_option
-@jobs_option
-@scheduler_option
-@simulator_option
+@running_options
 def reproduce(
     folder: Path,
-    designs: tuple[str, ...],
-    schemes: tuple[str, ...],
-    targets: tuple[str, ...],
-    levels: tuple[Level, ...],
     out: Path | None,
     timeout: int | None,
     liberty: Path | None,
     jobs: int,
     scheduler: str | None,
+    **flags: Any,
 ) -> None:
     """Run the rows of DIR again without the cache, and compare every figure.
 
@@ -66,8 +56,7 @@ def reproduce(
     """
     if out and out.resolve().is_relative_to(folder.resolve()):
         raise InputError(f"--out: give a folder outside {folder}, which is only read")
-    choice = Choice(designs, levels, schemes, targets)
-    chosen = reproduction.choose_records(folder, choice, partial(click.echo, err=True))
+    chosen = reproduction.choose_records(folder, Choice(**flags), partial(click.echo, err=True))
     findings: Counter[str] = Counter()
 
     def show(record: Record, comparison: Comparison) -> None:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,14 +12,12 @@ from kyberbench.harness.cli.options import (
     SECONDS,
     ListCommand,
     Megahertz,
-    jobs_option,
-    liberty_option,
-    scheduler_option,
-    simulator_option,
+    point_options,
+    running_options,
 )
 from kyberbench.harness.engine.runner import open_runner
 from kyberbench.harness.model.errors import MachineFault
-from kyberbench.harness.model.points import LEVELS, SIM, VIVADO, Level
+from kyberbench.harness.model.points import SIM, VIVADO
 from kyberbench.harness.model.records import Record, has_records
 from kyberbench.harness.model.report_settings import read_settings
 from kyberbench.harness.study.jobs import installation
@@ -33,10 +32,7 @@ from kyberbench.harness.tools.process import DEFAULT_TIMEOUT
 
 @click.command(cls=ListCommand)
 @click.argument("suite", required=False)
-@click.option("--design", "designs", multiple=True, metavar="D ...", help="Names or files.")
-@click.option("--scheme", "schemes", multiple=True, metavar="S ...", help="Schemes of the KEMs.")
-@click.option("--target", "targets", multiple=True, metavar="T ...", help="See `kyberbench list`.")
-@click.option("--level", "levels", multiple=True, type=click.Choice(LEVELS, case_sensitive=False))
+@point_options
 @click.option("--seeds", type=click.IntRange(1, MAX_SEEDS), help="Placements of each point.")
 @click.option("--out", type=FOLDER, default="out", show_default=True, help="Records and tables.")
 @click.option(
@@ -48,23 +44,15 @@ from kyberbench.harness.tools.process import DEFAULT_TIMEOUT
     metavar="MHZ",
     help=f"Vivado's goal. [{vivado.DEFAULT_CLOCK_MHZ}]",
 )
-@liberty_option
 @click.option(
     "--timeout",
     type=SECONDS,
     metavar="SECONDS",
     help=f"Time limit of each job. [the sweep's, or {DEFAULT_TIMEOUT}]",
 )
-@jobs_option
-@scheduler_option
-@simulator_option
+@running_options
 def run(
     suite: str | None,
-    designs: tuple[str, ...],
-    schemes: tuple[str, ...],
-    targets: tuple[str, ...],
-    levels: tuple[Level, ...],
-    seeds: int | None,
     out: Path,
     part: str | None,
     clock: float | None,
@@ -72,6 +60,7 @@ def run(
     timeout: int | None,
     jobs: int,
     scheduler: str | None,
+    **chosen: Any,
 ) -> None:
     """Verify, synthesise and place designs, and write the tables.
 
@@ -81,7 +70,7 @@ def run(
     """
     given = {"part": part, "clock_mhz": clock, "liberty": liberty}
     flags = {name: value for name, value in given.items() if value}
-    choice = Choice(designs, levels, schemes, targets, seeds, timeout, flags)
+    choice = Choice(**chosen, timeout=timeout, target_options=flags)
     plan = choose_plan(suite, choice, partial(click.echo, err=True))
 
     # These are slow to load, so a mistake in the command is reported first.

@@ -117,7 +117,7 @@ def verify(
 
 
 def _run_netlist(verified: VerifiedCore, flow: Flow, timeout: int) -> int:
-    with open_runner(cache_root(), jobs=1) as runner, runner.progress.shown():
+    with open_runner(cache_root(), jobs=1) as runner, runner.progress.display:
         try:
             return check_netlist(runner.working_on(verified.workload, timeout), verified, flow)
         except JobFailure as failure:

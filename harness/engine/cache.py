@@ -1,6 +1,7 @@
 """Runs each job once, in a process of its own, and keeps what it gave."""
 
 import json
+import operator
 import os
 import pickle
 import sys
@@ -33,10 +34,6 @@ Outcome = dict[str, Any]  # A `result`, a `problem` and its `detail`, or the mac
 Supervisor = Callable[[Callable[[], Outcome]], Outcome]
 
 
-def _unsupervised(execute: Callable[[], Outcome]) -> Outcome:
-    return execute()
-
-
 class Cache:
     """Runs up to `jobs` jobs at once. It is safe to share between threads and between runs.
 
@@ -60,7 +57,7 @@ class Cache:
         """Whether the job is known to need longer than this run allows."""
         return bool(peek_entry(self.root / job.key).get("limit", 0) >= self.timeout)
 
-    def read(self, job: Job, supervise: Supervisor = _unsupervised) -> tuple[Any, FinishedJob]:
+    def read(self, job: Job, supervise: Supervisor = operator.call) -> tuple[Any, FinishedJob]:
         """What `job.read` gives, and the job. One that has lost a file since is run again."""
         finished = self.get(job, supervise)
         try:
@@ -71,10 +68,10 @@ class Cache:
         finished = self.get(job, supervise)
         return job.read(finished), finished
 
-    def get(self, job: Job, supervise: Supervisor = _unsupervised) -> FinishedJob:
+    def get(self, job: Job, supervise: Supervisor = operator.call) -> FinishedJob:
         """Runs the job if need be. Raises `JobFailure` or `MachineFault`."""
         folder = self.root / job.key
-        outcome, cached = self.outcome(job, job.key, supervise)
+        outcome, cached = self.outcome(job, supervise)
         if "fault" in outcome:
             raise MachineFault(outcome["fault"])
         if "result" not in outcome:
@@ -96,17 +93,15 @@ class Cache:
                 finish_entry(folder, outcome)
         return dict(outcome["result"])
 
-    def outcome(
-        self, job: Job, key: str, supervise: Supervisor = _unsupervised
-    ) -> tuple[Outcome, bool]:
+    def outcome(self, job: Job, supervise: Supervisor = operator.call) -> tuple[Outcome, bool]:
         """How the job ended, and whether that was known already."""
+        folder = self.root / job.key
         try:
-            return self._outcome(job, key, supervise)
+            return self._outcome(job, folder, supervise)
         except OSError as error:
-            return {"fault": f"the cache at {self.root / key} can't be used: {error}"}, False
+            return {"fault": f"the cache at {folder} can't be used: {error}"}, False
 
-    def _outcome(self, job: Job, key: str, supervise: Supervisor) -> tuple[Outcome, bool]:
-        folder = self.root / key
+    def _outcome(self, job: Job, folder: Path, supervise: Supervisor) -> tuple[Outcome, bool]:
         with locked(folder, self._stop_if_cancelled):
             stored = read_entry(folder) or {}
             if "result" in stored and job.is_current(stored["result"]):
@@ -114,12 +109,12 @@ class Cache:
             stopped = peek_entry(folder)  # A tool that timed out leaves its files unfinished.
             if job.key_is_complete and stopped.get("limit", 0) >= self.timeout:
                 return stopped, True
-            if failure := self._failed_in_this_run.get((key, self.timeout)):
+            if failure := self._failed_in_this_run.get((job.key, self.timeout)):
                 return failure, True
             with self.slots(job).taken((job.stage, -job.size), self.cancel):
                 outcome = supervise(lambda: self.execute(job, folder))
             if "result" not in outcome:
-                self._failed_in_this_run[key, self.timeout] = outcome
+                self._failed_in_this_run[job.key, self.timeout] = outcome
             if "fault" not in outcome:
                 finish_entry(folder, outcome)
         return outcome, False

@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
@@ -41,17 +40,13 @@ def check_installation(worker: str, found: dict[str, object], here: dict[str, ob
 
 
 def work(
-    key: str,
-    packed: bytes,
-    timeout: float,
-    installation: Installation,
-    expected: dict[str, object],
-    fresh: bool,
+    packed: bytes, timeout: float, installed: Installation, expected: dict[str, object], fresh: bool
 ) -> tuple[Outcome, dict[str, bytes]]:
     """Runs on a worker, through its own cache unless `fresh`. Gives the outcome and the files."""
     worker = get_worker()
-    if installation() != expected:
-        return {"unsuitable": (worker.address, installation())}, {}
+    if installed() != expected:
+        return {"unsuitable": (worker.address, installed())}, {}
+    job = pickle.loads(zlib.decompress(packed))  # Its key was worked out before it was packed.
     task = worker.state.tasks[worker.get_current_task()]
     with ExitStack() as stack:
         # A folder apart, because the run holds this job's lock in a cache that may be this one.
@@ -59,9 +54,7 @@ def work(
         if fresh:
             root = Path(stack.enter_context(TemporaryDirectory(prefix="kyberbench-")))
         cache = Cache(root, timeout=timeout)
-        running = stack.enter_context(ThreadPoolExecutor(1)).submit(
-            cache.outcome, pickle.loads(zlib.decompress(packed)), key
-        )
+        running = stack.enter_context(ThreadPoolExecutor(1)).submit(cache.outcome, job)
         while not wait([running], POLL_SECONDS).done:
             # Dask can't stop a task that has started, and a placement may take an hour.
             if task.state == "cancelled" or worker.status.name.startswith("clos"):
@@ -71,25 +64,25 @@ def work(
         outcome, _ = running.result()
         if "fault" in outcome:
             return outcome, {}
-        files = [path for path in (root / key).iterdir() if path.is_file()]
+        files = [path for path in (root / job.key).iterdir() if path.is_file()]
         return outcome, {path.name: path.read_bytes() for path in files if path.name != ENTRY_FILE}
-
-
-@dataclass(frozen=True)
-class Workers:
-    client: Client
-    installation: Installation
-    fresh: bool
 
 
 class ClusterCache(Cache):
     """The local cache, filled by workers. `jobs` limits the jobs that can only run here."""
 
     def __init__(
-        self, root: Path, workers: Workers, *, jobs: int, say: Callable[[str], None]
+        self,
+        root: Path,
+        client: Client,
+        installation: Installation,
+        *,
+        jobs: int,
+        fresh: bool,
+        say: Callable[[str], None],
     ) -> None:
         super().__init__(root, timeout=DEFAULT_TIMEOUT, jobs=jobs)
-        self.workers, self.client, self.say = workers, workers.client, say
+        self.client, self.installation, self.fresh, self.say = client, installation, fresh, say
         self._threads, self._counted_at = 1, float("-inf")
         self.remote_slots = Slots(self._worker_threads)
 
@@ -114,7 +107,7 @@ class ClusterCache(Cache):
     def execute(self, job: Job, folder: Path) -> Outcome:
         if not job.portable:
             return super().execute(job, folder)
-        outcome, files = self.ship(job, folder.relative_to(self.root).as_posix())
+        outcome, files = self.ship(job)
         if job.retry_locally and ("fault" in outcome or outcome.get("problem") == "failed"):
             cause = (outcome.get("fault") or outcome["detail"]).partition("\n")[0]
             self.say(f"{job.action}: running it here, because a worker said: {cause}")
@@ -125,24 +118,23 @@ class ClusterCache(Cache):
             (folder / Path(name).name).write_bytes(content)
         return outcome
 
-    def ship(self, job: Job, key: str) -> tuple[Outcome, dict[str, bytes]]:
+    def ship(self, job: Job) -> tuple[Outcome, dict[str, bytes]]:
         """After a fault of one worker's machine, such as Slurm's signal, another may do better."""
         packed = zlib.compress(pickle.dumps(job), 1)
         for _ in range(ATTEMPTS):
             with self.connected():
-                outcome, files = self.send(key, packed)
+                outcome, files = self.send(job.key, packed)
             if self.cancel.is_set():
                 raise Cancelled
             if "unsuitable" in outcome:
                 worker, found = outcome["unsuitable"]
-                check_installation(worker, found, self.workers.installation())
+                check_installation(worker, found, self.installation())
             elif "fault" not in outcome:
                 return outcome, files
         return {"fault": f"on the cluster: {outcome.get('fault', STOPPED['fault'])}"}, {}
 
     def send(self, key: str, packed: bytes) -> tuple[Outcome, dict[str, bytes]]:
-        installation = self.workers.installation
-        arguments = (key, packed, self.timeout, installation, installation(), self.workers.fresh)
+        arguments = (packed, self.timeout, self.installation, self.installation(), self.fresh)
         future = self.client.submit(work, *arguments, key=f"{key}-{uuid4().hex}")
         while not future.done():
             if self.cancel.wait(POLL_SECONDS):

@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -14,6 +14,24 @@ from rich.console import Console
 from kyberbench.harness.tools.process import log_tail
 
 STEP_SECONDS, REMINDER_SECONDS = 5, 120
+
+
+@contextmanager
+def _every(interval: int, action: Callable[[int], None]) -> Iterator[None]:
+    """Meanwhile calls `action` from a thread, with the seconds that have passed."""
+    ended = Event()
+
+    def follow() -> None:
+        seconds = count(interval, interval)
+        while not ended.wait(interval):
+            action(next(seconds))
+
+    (follower := Thread(target=follow, daemon=True)).start()
+    try:
+        yield
+    finally:
+        ended.set()
+        follower.join()
 
 
 class Progress:
@@ -30,32 +48,22 @@ class Progress:
         )
 
     @contextmanager
-    def shown(self) -> Iterator[None]:
-        with self.display:
-            yield
-
-    @contextmanager
     def running(self, label: str, log: Path | None = None) -> Iterator[None]:
         """Adds the last line of `log`. Without a terminal, a long job gets a line now and then."""
-        task, ended = self.display.add_task(label), Event()
+        task = self.display.add_task(label)
 
-        def follow() -> None:
-            for seconds in count(1):
-                if ended.wait(1):
-                    return
-                doing = ""
-                with suppress(OSError, IndexError):
-                    doing = f": {log_tail(log).splitlines()[-1]}" if log else ""
-                self.display.update(task, description=label + doing)
-                if not self.console.is_terminal and seconds % REMINDER_SECONDS == 0:
-                    self.say(f"{label}: running for {seconds // 60} min{doing}")
+        def update(seconds: int) -> None:
+            doing = ""
+            with suppress(OSError, IndexError):
+                doing = f": {log_tail(log).splitlines()[-1]}" if log else ""
+            self.display.update(task, description=label + doing)
+            if not self.console.is_terminal and seconds % REMINDER_SECONDS == 0:
+                self.say(f"{label}: running for {seconds // 60} min{doing}")
 
-        (follower := Thread(target=follow, daemon=True)).start()
         try:
-            yield
+            with _every(1, update):
+                yield
         finally:
-            ended.set()
-            follower.join()
             self.display.remove_task(task)
 
     def say(self, line: str) -> None:
@@ -63,29 +71,25 @@ class Progress:
 
 
 class _LatestLine(logging.Handler):
-    line = ""
+    line = shown = ""
 
     def emit(self, record: logging.LogRecord) -> None:
         self.line = record.getMessage()
+
+    def show(self, seconds: int) -> None:
+        if self.line != self.shown:
+            self.shown = self.line
+            print(self.shown, file=sys.stderr)
 
 
 @contextmanager
 def showing_steps() -> Iterator[None]:
     """For work in this process: every few seconds, prints the step that it has come to."""
-    log, latest, ended = logging.getLogger("kyberbench"), _LatestLine(), Event()
-
-    def follow() -> None:
-        shown = ""
-        while not ended.wait(STEP_SECONDS):
-            if latest.line != shown:
-                print(shown := latest.line, file=sys.stderr)
-
+    log, latest = logging.getLogger("kyberbench"), _LatestLine()
     log.addHandler(latest)
     log.setLevel(logging.INFO)
-    (follower := Thread(target=follow, daemon=True)).start()
     try:
-        yield
+        with _every(STEP_SECONDS, latest.show):
+            yield
     finally:
-        ended.set()
-        follower.join()
         log.removeHandler(latest)

@@ -92,7 +92,7 @@ class Runner:
     @contextmanager
     def threads(self) -> Iterator[ThreadPoolExecutor]:
         """Threads in which to wait for jobs. An exception, such as Ctrl-C, stops all the jobs."""
-        with self.progress.shown(), ThreadPoolExecutor(MAX_THREADS) as pool:
+        with self.progress.display, ThreadPoolExecutor(MAX_THREADS) as pool:
             try:
                 yield pool
             except BaseException:
@@ -123,5 +123,7 @@ def open_runner(
 
     progress = Progress()
     with cluster.connect(scheduler, installation, progress.say) as client:
-        workers = cluster.Workers(client, installation, fresh)
-        yield Runner(cluster.ClusterCache(root, workers, jobs=jobs, say=progress.say), progress)
+        cache = cluster.ClusterCache(
+            root, client, installation, jobs=jobs, fresh=fresh, say=progress.say
+        )
+        yield Runner(cache, progress)

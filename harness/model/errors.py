@@ -55,18 +55,21 @@ class JobFailure(Exception):
         return ABSOLUTE_PATH.sub("", line)[:REASON_LENGTH]
 
 
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """Offers the nearest of `known`, whatever the case of its letters. Empty if none is near."""
+    spelt = {each.lower(): each for each in known}
+    nearest = get_close_matches(name.lower(), spelt, n=1)
+    return f"did you mean {spelt[nearest[0]]!r}?" if nearest else ""
+
+
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
     """The message for a name that isn't among `known`, with the nearest that is."""
     known = list(known)
-    spelt = {each.lower(): each for each in known}
-    nearest = get_close_matches(name.lower(), spelt, n=1)
-    hint = f"did you mean {spelt[nearest[0]]!r}? " if nearest else ""
-    return f"unknown {kind} {name!r}: {hint}(choose from {', '.join(known) or 'nothing'})"
+    hint = f"{suggestion(name, known)} (choose from {', '.join(known) or 'nothing'})"
+    return f"unknown {kind} {name!r}: {hint.lstrip()}"
 
 
 def not_in_design(kind: str, name: str, known: Collection[str]) -> str:
-    """Like `unknown_name`, for the user's own names, which may be many and have capitals."""
-    by_lower = {each.lower(): each for each in known}
-    if nearest := get_close_matches(name.lower(), by_lower, n=1):
-        return f"unknown {kind} {name!r}: did you mean {by_lower[nearest[0]]!r}?"
-    return f"unknown {kind} {name!r}: choose from {', '.join([*known][:MAX_CHOICES]) or 'nothing'}"
+    """Like `unknown_name`, for the user's own names, which may be many."""
+    choices = f"choose from {', '.join([*known][:MAX_CHOICES]) or 'nothing'}"
+    return f"unknown {kind} {name!r}: {suggestion(name, known) or choices}"

@@ -121,10 +121,6 @@ def equivalent_slices(table: Any, weights: Weights) -> Any:
     return ens.where(table.lut.notna() & table.ff.notna())
 
 
-def _size(table: Any) -> Any:
-    return table.ens.fillna(table._target_area)
-
-
 def _positive(column: Any) -> Any:
     return column.where(column > 0)
 
@@ -189,7 +185,8 @@ FIGURES = (
     _count("seeds", "Seeds", _over_seeds(len), outputs=("csv", "text"), unit="placements"),
     _product("ens", "ENS", Derived(equivalent_slices), levels=LEVELS, outputs=NOT_LATEX,
              unit="equivalent slices", format=".0f"),
-    _product("at", "AT", Derived(lambda t, _: _size(t) * _seconds(t)), unit="area x seconds"),
+    _product("at", "AT", Derived(lambda t, _: t.ens.fillna(t._target_area) * _seconds(t)),
+             unit="area x seconds"),
     _product("ens_cycles", "ENS x cycles", Derived(lambda t, _: t.ens * _positive(t.cycles)),
              unit="ENS x cycles", short_heading="ENS·cyc.", replaces="at"),
     _product("lut_seconds", "LUT x s", Derived(lambda t, _: t.lut * _seconds(t)), outputs=CSV,

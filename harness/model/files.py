@@ -4,14 +4,13 @@ import io
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
 from pathlib import Path
 from typing import TypeVar
 from uuid import uuid4
 
 from pydantic import BaseModel, ValidationError
 
-from kyberbench.harness.model.errors import InputError
+from kyberbench.harness.model.errors import InputError, suggestion
 
 Content = TypeVar("Content", bound=BaseModel)
 
@@ -77,6 +76,17 @@ def _naming(path: Path) -> Iterator[None]:
         raise OSError(error.errno, error.strerror, str(path)) from error
 
 
+@contextmanager
+def concerning(source: object) -> Iterator[None]:
+    """Starts the message about any bad input with its `source`, such as a file and a line."""
+    try:
+        yield
+    except ValidationError as error:
+        raise invalid(source, error) from error
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error
+
+
 def invalid(
     source: object, error: ValidationError, *, fields: Iterable[str] = (), fix: str = ""
 ) -> InputError:
@@ -90,10 +100,9 @@ def invalid(
     field = ".".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
     message = first["msg"].removeprefix("Value error, ")
     if first["type"] == "extra_forbidden":
-        fields = list(fields)
-        nearest = get_close_matches(str(first["loc"][-1]).lower(), fields, n=1)
         message = "no such field"
-        if fields:
-            message += f": did you mean {nearest[0]!r}?" if nearest else f" ({', '.join(fields)})"
+        if fields := list(fields):
+            hint = suggestion(str(first["loc"][-1]), fields)
+            message += f": {hint}" if hint else f" ({', '.join(fields)})"
     message = "; ".join(filter(None, (message, fix)))
     return InputError(": ".join(filter(None, (str(source), field, message))))

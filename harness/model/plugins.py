@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from typing import Any, TypeVar
@@ -19,6 +20,10 @@ def entry_points(group: str) -> metadata.EntryPoints:
 def _installed(group: str, *search_path: str) -> metadata.EntryPoints:
     """Each search reads a file of every installed package."""
     return metadata.entry_points(group=group)
+
+
+def installed_version(package: str) -> str | None:
+    return next((each.version for each in metadata.distributions(name=package)), None)
 
 
 def only_entry(kind: str, group: str, name: str) -> metadata.EntryPoint:
@@ -46,8 +51,6 @@ def load_plugin(
 def those_that_load(names: Iterable[str], find: Callable[[str], Plugin]) -> dict[str, Plugin]:
     found = {}
     for name in names:
-        try:
+        with suppress(InputError):
             found[name] = find(name)
-        except InputError:
-            continue
     return found

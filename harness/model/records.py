@@ -110,9 +110,7 @@ class Record(Stored):
     @property
     def evidence(self) -> KemEvidence | MultiplierEvidence | SignatureEvidence | None:
         """What the gate saw, if the design passed it."""
-        return {"kem": self.kem, "multiplier": self.multiplier, "signature": self.signature}[
-            self.level
-        ]
+        return getattr(self, self.level)
 
     @property
     def declarations(self) -> Declarations:

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field
 
 from kyberbench.harness.model.errors import InputError, unknown_name
-from kyberbench.harness.model.files import invalid, read_json
+from kyberbench.harness.model.files import concerning, read_json
 from kyberbench.harness.model.implementation import Model, Stored
 from kyberbench.harness.model.published import Published
 from kyberbench.harness.model.rows import AnyRecord
@@ -60,17 +60,15 @@ def stale_key(record: AnyRecord) -> str:
 def parse_weights(text: str) -> Weights:
     """From `dsp=100,bram=196`. One left out has its default."""
     values = {}
-    for setting in re.split(r",(?=\s*[a-z])", text.lower()):
-        name, equals, value = map(str.strip, setting.partition("="))
-        if not equals or name in values:
-            raise InputError(f"--weights: write {text!r} in the form dsp=100,bram=196")
-        if name not in Weights.model_fields:
-            raise InputError(f"--weights: {unknown_name('weight', name, Weights.model_fields)}")
-        values[name] = value
-    try:
+    with concerning("--weights"):
+        for setting in re.split(r",(?=\s*[a-z])", text.lower()):
+            name, equals, value = map(str.strip, setting.partition("="))
+            if not equals or name in values:
+                raise InputError(f"write {text!r} in the form dsp=100,bram=196")
+            if name not in Weights.model_fields:
+                raise InputError(unknown_name("weight", name, Weights.model_fields))
+            values[name] = value
         return Weights.model_validate(values)
-    except ValidationError as error:
-        raise invalid("--weights", error) from error
 
 
 def read_settings(folder: Path) -> ReportSettings:

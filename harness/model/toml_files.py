@@ -5,6 +5,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel, ConfigDict
+
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.files import read_text
 
@@ -24,6 +26,10 @@ _STRING_OR_COMMENT = re.compile(
     re.DOTALL,
 )
 _LONG_DOTTED_KEY = re.compile(rf"(?:\.[^.,=\n]*+){{{MAX_DEPTH}}}")
+
+
+class TomlTable(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -78,7 +78,7 @@ def changed_figures(old: Row, new: Row, before: Record, after: Record) -> Iterat
 def describe(first: Study, second: Study) -> str:
     before, after = (
         {
-            f"{record.workload} {record.target}": (row, record)
+            str(record.point): (row, record)
             for row, record in zip(rows_of(study.points), study.records, strict=True)
         }
         for study in (first, second)

@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Annotated
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field, ValidationError
 
 from kyberbench.harness.model.errors import InputError, unknown_name
 from kyberbench.harness.model.figures import Column, Figure
-from kyberbench.harness.model.files import invalid
+from kyberbench.harness.model.files import concerning, invalid
 from kyberbench.harness.model.names import scheme_name
-from kyberbench.harness.model.toml_files import read_toml
+from kyberbench.harness.model.toml_files import TomlTable, read_toml
 from kyberbench.harness.reports import latex, published_comparison
 from kyberbench.harness.reports.columns import Row, filled, rows_of, table_of
 from kyberbench.harness.reports.ranking import best_values, groups
@@ -21,10 +21,8 @@ LABELS = ("design", "scheme", "target", "rtl", "device")
 PUBLISHED_HEADING = "As published, with the authors' tools and way of counting"
 
 
-class _Selection(BaseModel):
+class _Selection(TomlTable):
     """`scheme` is "multiplier" for a multiplier."""
-
-    model_config = ConfigDict(extra="forbid", strict=True)
 
     scheme: str | None = None
     target: str | None = None
@@ -54,21 +52,17 @@ def paper_table(path: Path, study: Study) -> str:
     )
     measured, published = [], []
     for number, row in enumerate(spec.row, 1):
-        try:
+        with concerning(f"{path}: row.{number}"):
             if row.work:
                 published.append(_published_row(row, spec, papers))
             else:
                 measured.append(_measured_row(row, spec, study.points))
-        except InputError as error:
-            raise InputError(f"{path}: row.{number}: {error}") from error
     ours = table_of(measured, [*study.points.columns, "device"]).astype({"_competes": bool})
     if published and measured:
         published[0]["_heading"] = PUBLISHED_HEADING
     table = table_of([*measured, *published], ours.columns).drop(columns="origin", errors="ignore")
-    try:
+    with concerning(path):
         columns = _columns(spec, table, ours, study)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
 
     figures = [study.columns[each.name] for each in columns]
     ranked = [figure for figure in figures if isinstance(figure, Figure)]
@@ -93,9 +87,8 @@ def _read(path: Path) -> TableSpec:
         return TableSpec.model_validate(read_toml(path))
     except ValidationError as error:
         in_row = any(len(problem["loc"]) > 2 for problem in error.errors())
-        raise invalid(
-            path, error, fields=(RowSpec if in_row else TableSpec).model_fields
-        ) from error
+        fields = (RowSpec if in_row else TableSpec).model_fields
+        raise invalid(path, error, fields=fields) from error
 
 
 def _measured_row(row: RowSpec, spec: TableSpec, points: pd.DataFrame) -> Row:

@@ -11,10 +11,8 @@ from importlib import resources
 from itertools import islice, pairwise
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from kyberbench.harness.model.errors import InputError, unknown_name
-from kyberbench.harness.model.files import invalid, read_text
+from kyberbench.harness.model.files import concerning, read_text
 from kyberbench.harness.model.names import find_scheme
 from kyberbench.harness.model.plugins import entry_points
 from kyberbench.harness.model.points import LEVELS
@@ -51,7 +49,7 @@ def parse(text: str, source: object) -> list[Published]:
     found: list[Published] = []
     citations: dict[str, str] = {}
     for line, cells in filled_rows(text, source):
-        try:
+        with concerning(f"{source}:{line}"):
             if len(found) == MAX_ROWS:
                 raise InputError(f"more than the limit of {MAX_ROWS} rows")
             if "scheme" in cells:
@@ -61,10 +59,6 @@ def parse(text: str, source: object) -> list[Published]:
             paper = Published.model_validate(cells)
             if not any(isinstance(value, int | float) for _, value in paper):
                 raise InputError("this row has no figure: give one, or remove the row")
-        except ValidationError as error:
-            raise invalid(f"{source}:{line}", error) from error
-        except InputError as error:
-            raise InputError(f"{source}:{line}: {error}") from error
         found.append(paper)
         if paper.citation:
             citations.setdefault(paper.work, paper.citation)

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from kyberbench.harness.designs.core import Core, waveform_command
 from kyberbench.harness.model.conformance import KNOWN_ANSWERS, needless_declaration
 from kyberbench.harness.model.errors import JobFailure
 from kyberbench.harness.model.evidence import EVIDENCE
+from kyberbench.harness.model.plugins import installed_version
 from kyberbench.harness.model.points import Workload
 from kyberbench.harness.sim.choice import SIMULATOR_VARIABLE
 from kyberbench.harness.study.elaboration import identity
@@ -54,7 +55,8 @@ class Gate(Job):
     def inputs(self) -> object:
         """Not the design's name: the same RTL and claims give the same evidence."""
         oracles = SIGNATURE_ORACLES if self.workload.level == "signature" else KEM_ORACLES
-        checkers = os.environ.get(SIMULATOR_VARIABLE, "").lower() or "auto", *map(_version, oracles)
+        simulator = os.environ.get(SIMULATOR_VARIABLE, "").lower() or "auto"
+        checkers = simulator, *map(installed_version, oracles)  # The gate reports a missing one.
         return self.rtl_hash, self.claims, self.workload.scheme, self.with_long_signing, checkers
 
     def run(self, folder: Path) -> dict[str, Any]:
@@ -86,10 +88,3 @@ class Gate(Job):
         evidence = EVIDENCE[self.workload.level].model_validate(value)
         needless = getattr(evidence, "declared_needlessly", ())
         return f"\nWarning: {self.workload}: {needless_declaration(needless)}." * bool(needless)
-
-
-def _version(package: str) -> str | None:
-    try:
-        return version(package)
-    except PackageNotFoundError:
-        return None  # The gate then says what to install.

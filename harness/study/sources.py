@@ -79,36 +79,51 @@ class WatchedEnvironment(UserDict[str, str]):
 
 
 @contextmanager
-def watch_sources(place: Path, started: float) -> Iterator[dict[str, Any]]:
-    """Fills a dictionary with digests of the modules, files and environment variables used.
+def files_read() -> Iterator[tuple[set[str], list[str]]]:
+    """Fills a set with the path of each file that is opened, and of each module that is loaded.
 
-    An audit hook can't be removed, so this is for a process that ends with its job. A file
-    changed since `started` may differ from what was read, so nothing is reused then.
+    A design's own Python may read anything, so no list of its sources would be complete. Each
+    event that may have hidden a source from the set goes into the list.
     """
-    sources: dict[str, Any] = {"place": str(place)}
-    opened: set[str] = set()
-    unseen: list[str] = []
+    paths, unseen = set[str](), list[str]()
+    is_watching = True  # An audit hook can't be removed.
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and isinstance(arguments[0], str | os.PathLike):
-            opened.add(os.path.abspath(arguments[0]))
+        if not is_watching:
+            return
+        if event == "open" and not isinstance(arguments[0], int):
+            paths.add(os.path.join(os.getcwd(), os.fsdecode(arguments[0])))
         elif event in ("subprocess.Popen", "os.system"):
             unseen.append(event)  # What another program reads can't be seen.
         elif event in ("os.listdir", "os.scandir"):
-            if "importlib" not in sys._getframe(1).f_globals["__name__"]:
+            if "importlib" not in sys._getframe(1).f_globals.get("__name__", ""):
                 unseen.append(event)  # Nor can a file that is added to a folder later.
 
     sys.addaudithook(audit)
+    try:
+        yield paths, unseen
+    finally:
+        is_watching = False
+    # What comes before `site` was loaded at start-up, and only says where things are installed.
+    loaded = dropwhile(lambda name: name != "site", list(sys.modules))
+    paths.update(filter(None, (getattr(sys.modules[name], "__file__", None) for name in loaded)))
+
+
+@contextmanager
+def watch_sources(place: Path, started: float) -> Iterator[dict[str, Any]]:
+    """Fills a dictionary with digests of the modules, files and environment variables used.
+
+    A file changed since `started` may differ from what was read, so nothing is reused then.
+    """
+    sources: dict[str, Any] = {"place": str(place)}
     real, environment = os.environ, WatchedEnvironment()
     vars(os)["environ"] = environment
     try:
-        yield sources
+        with files_read() as (read, unseen):
+            yield sources
     finally:
         vars(os)["environ"] = real
-    # What comes before `site` was loaded at start-up, and only says where things are installed.
-    loaded = dropwhile(lambda name: name != "site", list(sys.modules))
-    modules = {getattr(sys.modules[name], "__file__", None) for name in loaded}
-    paths = sorted(Path(path) for path in opened | modules if path and is_source(path))
+    paths = sorted(map(Path, filter(is_source, map(os.path.abspath, read))))
     sources["files"] = {name: file_digest(path) for name, path in _portable_names(paths).items()}
     (sources["name"],) = _portable_names([place])
     sources["variables"] = {name: variable_digest(name) for name in sorted(environment.asked)}

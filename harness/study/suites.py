@@ -5,16 +5,16 @@ from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
+from pydantic import BeforeValidator, Field, ValidationError, create_model
 
 from kyberbench.harness.designs.registry import resolve_designs
 from kyberbench.harness.model.errors import InputError, unknown_name
-from kyberbench.harness.model.files import invalid
+from kyberbench.harness.model.files import concerning, invalid
 from kyberbench.harness.model.names import scheme_name
 from kyberbench.harness.model.plugins import entry_points
 from kyberbench.harness.model.points import LEVELS, Level, Point, Workload
 from kyberbench.harness.model.records import Record
-from kyberbench.harness.model.toml_files import read_toml
+from kyberbench.harness.model.toml_files import TomlTable, read_toml
 from kyberbench.harness.targets.registry import target_name, targets
 from kyberbench.harness.tools.process import DEFAULT_TIMEOUT, MAX_TIMEOUT
 
@@ -36,13 +36,11 @@ Names = Annotated[list[str], Field(min_length=1), BeforeValidator(as_list)]
 LevelName = Annotated[Level, BeforeValidator(level_name)]
 
 
-class Sweep(BaseModel):
+class Sweep(TomlTable):
     """Every combination of its lists. Without `levels`, whatever each design has.
 
     In a file, a sweep may also set any field of a target's `Options`.
     """
-
-    model_config = ConfigDict(extra="forbid", strict=True)
 
     designs: Names
     levels: Annotated[list[LevelName], Field(min_length=1), BeforeValidator(as_list)] | None = None
@@ -52,10 +50,8 @@ class Sweep(BaseModel):
     timeout: int = Field(DEFAULT_TIMEOUT, ge=1, le=MAX_TIMEOUT)
 
 
-class Expectation(BaseModel):
+class Expectation(TomlTable):
     """A point that is known not to fit its part, or not to route. A multiplier has no scheme."""
-
-    model_config = ConfigDict(extra="forbid", strict=True)
 
     design: str
     scheme: str | None = None
@@ -74,9 +70,7 @@ class Expectation(BaseModel):
         return record.status in ("timed out", "failed") and record.synthesis is not None
 
 
-class Suite(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
-
+class Suite(TomlTable):
     description: str = ""
     sweep: list[Sweep] = Field(min_length=1)
     expect: list[Expectation] = []
@@ -104,7 +98,7 @@ def load_suite(name: str) -> Suite:
     suite = _validate(read_suite(name), name)
     resolve = cache(partial(resolve_designs, base=Path(name).parent))
     for number, sweep in enumerate(suite.sweep, 1):
-        try:
+        with concerning(f"{name}: sweep.{number}"):
             sweep.designs = [found for design in sweep.designs for found in resolve(design)]
             sweep.schemes = list(map(scheme_name, dict.fromkeys(sweep.schemes)))
             sweep.targets = list(map(target_name, dict.fromkeys(sweep.targets)))
@@ -113,14 +107,10 @@ def load_suite(name: str) -> Suite:
                     setattr(sweep, option, Path(name).parent / value)
             if not sweep.schemes and sweep.levels != ["multiplier"]:
                 raise InputError('list the `schemes`, or set `levels = ["multiplier"]`')
-        except InputError as error:
-            raise InputError(f"{name}: sweep.{number}: {error}") from error
     for number, expectation in enumerate(suite.expect, 1):
-        try:
+        with concerning(f"{name}: expect.{number}"):
             if not any(_has_point(sweep, expectation.point) for sweep in suite.sweep):
                 raise InputError(f"no sweep has the point {expectation.point}")
-        except InputError as error:
-            raise InputError(f"{name}: expect.{number}: {error}") from error
     return suite
 
 

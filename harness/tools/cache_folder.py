@@ -63,24 +63,21 @@ def locked(entry: Path, while_waiting: Callable[[], object] = lambda: None) -> I
 
 def write_checked(path: Path, content: dict[str, Any]) -> None:
     """Writes JSON that carries its own checksum."""
-    text = json.dumps(content)
-    write_text(path, json.dumps({**content, "checksum": _text_checksum(text)}))
+    write_text(path, json.dumps({**content, "checksum": _checksum(content)}))
 
 
 def read_checked(path: Path) -> dict[str, Any] | None:
     """What `write_checked` stored, or None if the file is missing or damaged."""
     with suppress(FileNotFoundError, ValueError):
         content = json.loads(path.read_bytes())
-        checksum = content.pop("checksum", None) if isinstance(content, dict) else None
-        if checksum == _text_checksum(json.dumps(content)):
+        if isinstance(content, dict) and content.pop("checksum", None) == _checksum(content):
             return content
     return None
 
 
 def peek_entry(entry: Path) -> dict[str, Any]:
     """What an entry holds, without its lock and without checking its files."""
-    content = read_checked(entry / ENTRY_FILE) or {}
-    return {name: value for name, value in content.items() if name != "files"}
+    return read_checked(entry / ENTRY_FILE) or {}
 
 
 def read_entry(entry: Path) -> dict[str, Any] | None:
@@ -132,8 +129,8 @@ def _products(entry: Path) -> list[Path]:
     )
 
 
-def _text_checksum(text: str) -> int:
-    return zlib.crc32(text.encode())
+def _checksum(content: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(content).encode())
 
 
 def _file_checksum(path: Path) -> int | None:

@@ -23,10 +23,6 @@ class Entry:
     size: int
     last_used: float
 
-    @property
-    def kind(self) -> str:
-        return self.path.parent.name
-
 
 def entries(root: Path) -> list[Entry]:
     """The least recently used first. A cluster's worker keeps its entries one folder deeper."""
