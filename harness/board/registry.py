@@ -2,7 +2,7 @@
 
 from kyberbench.boards.catalog import BOARDS, Board
 from kyberbench.harness.model.board_records import VIRTUAL
-from kyberbench.harness.model.errors import InputError, unknown_name
+from kyberbench.harness.model.errors import InputError, proper_name
 from kyberbench.harness.model.plugins import entry_points, load_plugin, only_entry
 
 BOARD_GROUP = "kyberbench.boards"
@@ -13,10 +13,7 @@ def board_names() -> list[str]:
 
 
 def board_name(typed: str) -> str:
-    for name in board_names():
-        if name.lower() == typed.lower():
-            return name
-    raise InputError(unknown_name("board", typed, board_names()))
+    return proper_name("board", typed, board_names())
 
 
 def find_board(typed: str) -> Board:

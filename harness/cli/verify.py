@@ -16,8 +16,8 @@ from kyberbench.harness.engine.runner import open_runner
 from kyberbench.harness.model.conformance import needless_declaration
 from kyberbench.harness.model.errors import InputError, JobFailure
 from kyberbench.harness.model.evidence import (
+    AnyEvidence,
     Declarations,
-    Evidence,
     KemEvidence,
     MultiplierEvidence,
 )
@@ -132,7 +132,7 @@ def _check_waveform(waveform: Path) -> None:
         raise InputError(f"--waveform would overwrite {waveform}, which is not a .vcd file")
 
 
-def _show(found: Evidence) -> str:
+def _show(found: AnyEvidence) -> str:
     """Prints the cases and cycles, and returns what the design has passed."""
     for check, cases in (found.checks or {}).items():
         click.echo(f"{check.replace('_', ' '):20}{cases:4} cases")

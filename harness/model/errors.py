@@ -73,3 +73,11 @@ def not_in_design(kind: str, name: str, known: Collection[str]) -> str:
     """Like `unknown_name`, for the user's own names, which may be many."""
     choices = f"choose from {', '.join([*known][:MAX_CHOICES]) or 'nothing'}"
     return f"unknown {kind} {name!r}: {suggestion(name, known) or choices}"
+
+
+def proper_name(kind: str, typed: str, known: Collection[str]) -> str:
+    """The one of `known` that was meant, whatever the case of its letters."""
+    for name in known:
+        if name.lower() == typed.lower():
+            return name
+    raise InputError(unknown_name(kind, typed, known))

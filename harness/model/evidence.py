@@ -214,7 +214,8 @@ def cycles_of_io_alone(timelines: Mapping[str, str]) -> int | None:
     return covered(sorted(work + busy_intervals(timelines["io"]))) - covered(work)
 
 
-EVIDENCE: dict[str, type[KemEvidence | MultiplierEvidence | SignatureEvidence]] = {
+AnyEvidence = KemEvidence | MultiplierEvidence | SignatureEvidence
+EVIDENCE: dict[str, type[AnyEvidence]] = {
     "kem": KemEvidence,
     "multiplier": MultiplierEvidence,
     "signature": SignatureEvidence,

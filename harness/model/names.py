@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from kyberbench.common.params import ML_KEM_ANY, SCHEMES, Scheme
 from kyberbench.common.signatures import SIGNATURE_SCHEMES
-from kyberbench.harness.model.errors import InputError, unknown_name
+from kyberbench.harness.model.errors import InputError, proper_name
 
 KEM_SCHEMES = {**SCHEMES, ML_KEM_ANY.name: ML_KEM_ANY}
 
@@ -22,9 +22,7 @@ def listed_first(name: str | None, known: Sequence[str | None]) -> tuple[int, st
 
 def scheme_name(name: str) -> str:
     """The proper name of a KEM or a signature scheme."""
-    if name.lower() not in (known := [*KEM_SCHEMES, *SIGNATURE_SCHEMES]):
-        raise InputError(unknown_name("scheme", name, known))
-    return name.lower()
+    return proper_name("scheme", name, [*KEM_SCHEMES, *SIGNATURE_SCHEMES])
 
 
 def find_scheme(name: str) -> Scheme:

@@ -13,6 +13,7 @@ from kyberbench.harness.model.conformance import Result
 from kyberbench.harness.model.errors import InputError, Problem
 from kyberbench.harness.model.evidence import (
     GATE_VERSION,
+    AnyEvidence,
     Declarations,
     KemEvidence,
     MultiplierEvidence,
@@ -108,7 +109,7 @@ class Record(Stored):
         return Workload(self.design, self.scheme)
 
     @property
-    def evidence(self) -> KemEvidence | MultiplierEvidence | SignatureEvidence | None:
+    def evidence(self) -> AnyEvidence | None:
         """What the gate saw, if the design passed it."""
         return getattr(self, self.level)
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from kyberbench.harness.designs.core import Core
 from kyberbench.harness.model.errors import JobFailure
-from kyberbench.harness.model.evidence import Evidence
+from kyberbench.harness.model.evidence import AnyEvidence
 from kyberbench.harness.model.implementation import (
     Area,
     Placement,
@@ -30,7 +30,7 @@ class VerifiedCore:
 
     workload: Workload
     core: Core
-    evidence: Evidence
+    evidence: AnyEvidence
     key: str
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kyberbench.harness.model.errors import InputError, unknown_name
+from kyberbench.harness.model.errors import InputError, proper_name
 from kyberbench.harness.model.figures import is_taken
 from kyberbench.harness.model.names import listed_first
 from kyberbench.harness.model.plugins import entry_points, load_plugin, only_entry, those_that_load
@@ -18,11 +18,7 @@ def target_names() -> list[str]:
 
 
 def target_name(typed: str) -> str:
-    """The proper name of a target, whatever the case of its letters."""
-    names = {name.lower(): name for name in target_names()}
-    if typed.lower() not in names:
-        raise InputError(unknown_name("target", typed, names.values()))
-    return names[typed.lower()]
+    return proper_name("target", typed, target_names())
 
 
 def find_target(typed: str) -> Target:

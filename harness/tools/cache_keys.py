@@ -115,7 +115,7 @@ def _module_file(stem: Path) -> Path | None:
 def _read_module(name: str, path: Path) -> tuple[str, list[str]]:
     """Its digest, and the full names of what it imports."""
     package = name if path.stem == "__init__" else name.rpartition(".")[0]
-    imported = []
+    imported: list[str] = []
     for origin, listed in _IMPORT.findall(path.read_text("latin-1")):
         names = re.findall(r"\w[\w.]*|\*", listed)
         with suppress(ImportError):

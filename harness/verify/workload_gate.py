@@ -5,7 +5,11 @@ from typing import Any
 
 from kyberbench.common.signatures import SIGNATURE_SCHEMES
 from kyberbench.harness.designs.core import has_driver
-from kyberbench.harness.model.evidence import KemEvidence, MultiplierEvidence, SignatureEvidence
+from kyberbench.harness.model.evidence import (
+    AnyEvidence,
+    KemEvidence,
+    SignatureEvidence,
+)
 from kyberbench.harness.model.points import Workload
 from kyberbench.harness.sim.builders import Builder, from_rtl
 from kyberbench.harness.sim.program import Program
@@ -26,7 +30,7 @@ def check_workload(
     timeout: float,
     waveform: Path | None = None,
     with_long_signing: bool = False,
-) -> KemEvidence | MultiplierEvidence | SignatureEvidence:
+) -> AnyEvidence:
     """Raises `GateFailure` at the first wrong case, after writing its `waveform` if asked to."""
     if scheme := SIGNATURE_SCHEMES.get(workload.scheme or ""):
         evidence: KemEvidence | SignatureEvidence = check_signature(
