@@ -10,8 +10,9 @@ from kyberbench.harness.hdl.primitives.models import PREFIX as MODEL_PREFIX
 from kyberbench.harness.model.errors import ToolError, ToolTimeout
 from kyberbench.harness.model.files import write_tool_input
 from kyberbench.harness.netlist.circuit import UndefinedSource
-from kyberbench.harness.netlist.emit import rtl_hash
+from kyberbench.harness.netlist.emit import convert, rtl_hash
 from kyberbench.harness.netlist.flat_module import FlatModule
+from kyberbench.harness.netlist.rtlil import Design
 from kyberbench.harness.sim import lean, scan
 from kyberbench.harness.sim.assertions import describe_assertions, expose_assertions
 from kyberbench.harness.sim.asynchronous import driven_by_data
@@ -162,24 +163,28 @@ def yosys_runtime() -> str:
 def _compile_with_cxxrtl(
     rtlil: str, main: str, folder: Path, deadline: Deadline, traced: bool, mostly_idle: bool
 ) -> None:
-    write_tool_input(folder / "design.il", rtlil)
     script = f"read_rtlil design.il; hierarchy -top {TOP}; {_TRACED if traced else _FAST} design.cc"
-    run_yosys(script, cwd=folder, log="yosys.log", timeout=deadline.left())
-    source = folder / "design.cc"
-    model = source.read_bytes()
+    model = convert({"design.il": rtlil}, script, "design.cc", deadline.left())
+
+    def link(source: str, *flags: str) -> None:
+        write_tool_input(folder / "design.cc", source)
+        _link(main, folder, deadline, *flags)
+
     if traced:
-        return _link(main, folder, deadline, f"-I{yosys_runtime()}", "-DWAVEFORM")
-    tune = skip_idle_logic if mostly_idle else lean.without_branches
-    source.write_bytes(tune(lean.adapt(model.decode())).encode())
-    try:
-        _link(main, folder, deadline)
-    except ToolTimeout:
-        raise
-    except ToolError:
-        # The design has a cell that lean.h lacks, such as a divider or a print statement.
-        _log.warning("This design needs the full CXXRTL runtime, which compiles more slowly.")
-        source.write_bytes(model)
-        _link(main, folder, deadline, f"-I{yosys_runtime()}")
+        return link(model, f"-I{yosys_runtime()}", "-DWAVEFORM")
+    # lean.h can't print, and the rewrites would take a message's text for code.
+    if "$print" not in Design(rtlil).cell_types:
+        adapted = lean.adapt(model)
+        skips = mostly_idle and lean.is_single_pass(model)
+        tuned = skip_idle_logic(adapted) if skips else lean.without_branches(adapted)
+        try:
+            return link(tuned)
+        except ToolTimeout:
+            raise
+        except ToolError:
+            pass  # The design has a cell that lean.h lacks, such as a divider.
+    _log.warning("This design needs the full CXXRTL runtime, which compiles more slowly.")
+    link(model, f"-I{yosys_runtime()}")
 
 
 def _link(main: str, folder: Path, deadline: Deadline, *flags: str) -> None:

@@ -24,11 +24,16 @@ def replace_once(model: str, old: str, new: str) -> str:
     return model.replace(old, new)
 
 
-def adapt(model: str) -> str:
-    """The same model for lean.h. If one evaluation settles it, every evaluation is a clock edge."""
+def is_single_pass(model: str) -> bool:
+    """Whether one evaluation settles it, which it does not if a word feeds its own other bits."""
     converged = re.findall(r"^\t+(?:bool )?converged \S*= (.*);", model, re.MULTILINE)
     expect(converged in (["true"], ["false"]), "one constant value of `converged`")
-    if single_pass := converged == ["true"]:
+    return converged == ["true"]
+
+
+def adapt(model: str) -> str:
+    """The same model for lean.h. With a single pass, every evaluation is a clock edge."""
+    if single_pass := is_single_pass(model):
         edge = "bool posedge_p_clk = "
         model = replace_once(model, f"{edge}this->posedge_p_clk();", f"constexpr {edge}true;")
     model = _TARGET.sub(

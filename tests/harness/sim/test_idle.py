@@ -3,7 +3,7 @@
 from random import Random
 
 import pytest
-from amaranth.hdl import Cat, Module, Mux, Signal
+from amaranth.hdl import Cat, Module, Mux, Print, Signal
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -72,3 +72,34 @@ def test_skipping_changes_no_output(modules, monkeypatch, tmp_path):
     monkeypatch.setattr(build, "skip_idle_logic", rewrite)
     assert outputs(mostly_idle=True) == outputs(mostly_idle=False)
     assert rewritten[0].count("if (ran & ") > modules
+
+
+class Unskippable(wiring.Component):
+    """Each bit of `y` is the parity of the bits of `a` up to that one."""
+
+    is_mostly_idle = True
+    a: In(4)
+    y: Out(4)
+
+    def __init__(self, prints):
+        self.prints = prints
+        super().__init__()
+
+    def elaborate(self, platform):
+        m, parities = Module(), Signal(4)
+        m.d.sync += self.y.eq(parities)
+        if self.prints:
+            m.d.comb += parities.eq(Cat(self.a[: n + 1].xor() for n in range(4)))
+            m.d.sync += Print("p_in?", self.a)
+        else:
+            m.d.comb += [parities[0].eq(self.a[0]), parities[1:].eq(parities[:3] ^ self.a[1:])]
+        return m
+
+
+@pytest.mark.parametrize(
+    "prints", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["several passes", "print"]
+)
+def test_a_core_whose_logic_cannot_be_skipped_is_still_simulated(prints):
+    drives = [Drive({"a": a}) for a in (0b0001, 0b0110, 0)]
+    trace = PinSimulator(Unskippable(prints), build.Deadline(600)).run([drives])
+    assert trace.port("y") == [0, 0b1111, 0b0010]
