@@ -1,5 +1,6 @@
 """A core that keeps its own ports, through which a driver moves the data."""
 
+import json
 import re
 from contextlib import suppress
 from functools import cached_property
@@ -39,6 +40,8 @@ class DrivenCore(wiring.Component):
     """
 
     driver_base: type[Driver]
+    commands: list[str]
+    lacks: list[str]
     busy: str | None = None
 
     def __init__(self, table: Driven, module: HdlModule, sources: Sources) -> None:
@@ -73,7 +76,7 @@ class DrivenCore(wiring.Component):
 
     @property
     def driver_methods(self) -> list[str]:
-        return list(getattr(self._table, "commands", ()))
+        return self.commands
 
     @cached_property
     def programs(self) -> dict[str, Program]:
@@ -85,10 +88,8 @@ class DrivenCore(wiring.Component):
             raise FieldError(".driver", str(error)) from error
         for method in self.driver_methods:
             if getattr(driver_class, method) is getattr(self.driver_base, method):
-                advice = self._without(method)
-                raise FieldError(
-                    ".driver", f"{file} has no `{method}`: add it, or declare {advice}"
-                )
+                advice = f"add it, or declare {self._without(method)}"
+                raise FieldError(".driver", f"{file} has no `{method}`: {advice}")
         scheme, methods = getattr(self, "scheme", None), self.driver_methods
         if "decaps" in methods and RESIDENT not in methods:
             # The gate tries a command that the driver has, although the core is said to lack it.
@@ -101,10 +102,8 @@ class DrivenCore(wiring.Component):
 
     def _without(self, method: str) -> str:
         if method == RESIDENT:
-            names = [*getattr(self._table, "lacks", ()), "resident-key"]
-            return f"`lacks = {names}`".replace("'", '"')
-        names = [each for each in getattr(self._table, "commands", ()) if each != method]
-        return f"`commands = {names}`".replace("'", '"')
+            return f"`lacks = {json.dumps([*self.lacks, 'resident-key'])}`"
+        return f"`commands = {json.dumps([each for each in self.commands if each != method])}`"
 
 
 class DrivenKem(DrivenCore):

@@ -72,7 +72,7 @@ def load_design_file(path: Path, only: str | None = None) -> list[str]:
     for variable, design in found.items():
         if only is not None and only not in (variable, design.name):
             continue
-        if design.name in installed and _is_installed(design):
+        if design.name in installed and _if_it_loads(design.name) is design:
             continue  # The file has only imported it.
         if design.name in installed or own.setdefault(design.name, design) is not design:
             raise InputError(f"{path}: name: another design is called {design.name!r}; rename one")
@@ -88,11 +88,8 @@ def load_design_file(path: Path, only: str | None = None) -> list[str]:
     return list(own)
 
 
-def _is_installed(design: Design) -> bool:
-    try:
-        return find_design(design.name) is design
-    except InputError:
-        return False
+def _if_it_loads(name: str) -> Design | None:
+    return those_that_load([name], find_design).get(name)
 
 
 def forget_design_files() -> None:
@@ -136,26 +133,20 @@ def designs() -> dict[str, Design]:
 
 def levels_of(name: str) -> list[Level]:
     """A design that doesn't load gets all, so that each of its points shows the reason."""
-    try:
-        design = find_design(name)
-    except InputError:
-        return list(LEVELS)
-    return [level for level in LEVELS if getattr(design, level)]
+    design = _if_it_loads(name)
+    return [level for level in LEVELS if not design or getattr(design, level)]
 
 
 def check_scheme(name: str, scheme: str) -> None:
     """Raises `InputError` if the design loads, but has no core for all the sets of `scheme`."""
-    loaded = those_that_load([name], find_design) if scheme == ML_KEM_ANY.name else {}
-    if loaded and not loaded[name].any_level:
+    if scheme == ML_KEM_ANY.name and (design := _if_it_loads(name)) and not design.any_level:
         able = ", ".join(each.name for each in designs().values() if each.any_level)
         raise InputError(f"design {name!r} has one parameter set a core; for {scheme}, try {able}")
 
 
 def provenance(name: str) -> dict[str, Any]:
     """The fields of a record that say whose design it is, and of which it is a variant."""
-    try:
-        design = find_design(name)
-    except InputError:
+    if not (design := _if_it_loads(name)):
         return {}
     variant = Variant(of=design.variant_of, change=design.summary) if design.variant_of else None
     return {"origin": design.origin, "variant": variant}

@@ -1,6 +1,6 @@
 """The classes that a driver derives from, and the recording of their methods."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -73,30 +73,24 @@ def record_for_scheme(
     for member in scheme.members if scheme else [None]:
         driver = make()
         vars(driver).update(pins=Pins(core.inputs, core.outputs), scheme=member)
-        for name, program in record_driver(driver, commands).items():
-            if member and member.family.has_several_parameter_sets and name != SETUP:
-                name = at_parameter_set(name, member.level)
-            programs[name] = program
+        programs[SETUP] = record(driver.pins, partial(_call_setup, driver), 0)
+        for name in commands:
+            if member:
+                first, second, answers = _kem_sizes(member)[name]
+                call = partial(_call_kem, getattr(driver, name), first, answers)
+                bits = 8 * (first + second)
+                if member.family.has_several_parameter_sets:
+                    name = at_parameter_set(name, member.level)
+            else:
+                call = partial(_call_multiplier, getattr(driver, name))
+                bits = N * COEFF_BITS * (1 + (name == "pwm"))
+            programs[name] = record(driver.pins, call, bits)
     return programs
 
 
-def record_driver(driver: Driver, commands: Iterable[str]) -> dict[str, Program]:
-    """The program of `SETUP`, and of each command."""
-
-    def setup(_: Data) -> Data:
-        driver.setup()
-        return join([])
-
-    programs = {SETUP: record(driver.pins, setup, 0)}
-    for command in commands:
-        if isinstance(driver, KemDriver):
-            first, second, answers = _kem_sizes(driver.scheme)[command]
-            call = partial(_call_kem, getattr(driver, command), first, answers)
-            programs[command] = record(driver.pins, call, 8 * (first + second))
-        else:
-            call = partial(_call_multiplier, getattr(driver, command))
-            programs[command] = record(driver.pins, call, N * COEFF_BITS * (1 + (command == "pwm")))
-    return programs
+def _call_setup(driver: Driver, _: Data) -> Data:
+    driver.setup()
+    return join([])
 
 
 def _kem_sizes(scheme: Scheme) -> dict[str, tuple[int, int, dict[str, int]]]:

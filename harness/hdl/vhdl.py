@@ -225,9 +225,8 @@ class Vhdl:
         """A component that has no entity is the Verilog module of its name, in whatever case."""
         for module in list(_MODULE.finditer(verilog))[:-1]:
             is_empty = module[0].rpartition(");")[2].strip() == "endmodule"
-            if (
-                is_empty and "\n  assign" not in module[0]
-            ):  # GHDL 2 writes one for such a component.
+            # GHDL 2 writes an empty module for such a component.
+            if is_empty and "\n  assign" not in module[0]:
                 verilog = verilog.replace(module[0], "")
         entities = set(_MODULE.findall(verilog))
 

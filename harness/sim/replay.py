@@ -5,6 +5,7 @@ from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -75,9 +76,7 @@ class Run(NamedTuple):
     stops: Mapping[int, bytes] = {}
 
 
-class Result(NamedTuple):
-    outcomes: list[Outcome]
-    states: dict[int, bytes]
+Result = tuple[list[Outcome], dict[int, bytes]]  # With the state at each stop.
 
 
 class Replayer:
@@ -108,10 +107,12 @@ class Replayer:
             heads = takewhile(len, lists)
             outcomes = [self._outcome(head, *islice(lists, 6)) for head in heads]
             states = {time: next(lists).tobytes() for time in sorted(run.stops)}
-            results.append(Result(outcomes, states))
+            results.append((outcomes, states))
         return results
 
-    def with_scan_port(self) -> "Replayer":
+    @cached_property
+    def scanner(self) -> "Replayer":
+        """The same with a scan port, whose model is built only if a claim needs it."""
         assert self.program.with_scan_port
         return Replayer(self.core, self.program.with_scan_port(), self._deadline)
 

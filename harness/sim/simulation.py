@@ -22,7 +22,7 @@ from kyberbench.harness.tools.process import Deadline
 __all__ = ["Simulation"]
 
 MAX_CONDITION_BITS = 32
-_NEW_INPUTS, _RESET, _REPLY = 1, 2, 4
+_RESET, _REPLY = 1, 2
 _NEVER = 0, 0, 1
 _REQUEST, _REPLY_HEAD = struct.Struct("<5I"), struct.Struct("<I")
 
@@ -62,14 +62,10 @@ class Simulation:
         if not isinstance(component, CompiledModel):
             component = CompiledModel.of(component, Deadline(timeout))
         self._model, self._waveform, self.cycle = component, waveform, 0
-        self._inputs, self._outputs = (
-            {name: (field.offset, field.width) for name, field in layout}
-            for layout in (component.inputs, component.outputs)
-        )
-        self._input_bytes, self._output_bytes = map(
-            port_bytes, (component.inputs, component.outputs)
-        )
-        self._driven = self._sent = 0
+        self._inputs, self._outputs = dict(component.inputs), dict(component.outputs)
+        self._input_bytes = port_bytes(component.inputs)
+        self._output_bytes = port_bytes(component.outputs)
+        self._driven = 0
         self._sampled: int | None = None
 
     def __enter__(self) -> Self:
@@ -133,11 +129,9 @@ class Simulation:
 
     def _request(self, flags: int, cycles: int, until: tuple[int, int, int] = _NEVER) -> None:
         """A request that needs no reply waits in the pipe's buffer, which saves a round trip."""
-        flags |= _NEW_INPUTS * (self._driven != self._sent)
         request = _REQUEST.pack(flags, cycles, *until)
-        if flags & _NEW_INPUTS:
-            request += self._driven.to_bytes(self._input_bytes, "little")
-        self._sent, self._sampled = self._driven, None
+        request += self._driven.to_bytes(self._input_bytes, "little")
+        self._sampled = None
         try:
             self._requests.write(request)
             if flags & _REPLY:
@@ -154,7 +148,7 @@ class Simulation:
         self.cycle += cycles
 
 
-def _field(kind: str, port: str, fields: dict[str, tuple[int, int]]) -> tuple[int, int]:
+def _field(kind: str, port: str, fields: dict[str, data.Field]) -> tuple[int, int]:
     if port not in fields:
         raise ValueError(unknown_name(kind, port, fields))
-    return fields[port]
+    return fields[port].offset, fields[port].width

@@ -12,10 +12,10 @@
 
 #include "packed_model.h"
 
-enum Flag : uint32_t { NEW_INPUTS = 1, RESET = 2, REPLY = 4 };
+enum Flag : uint32_t { RESET = 1, REPLY = 2 };
 
-// It is followed by the inputs, if they are new. It ends before its `cycles` are over when the
-// output bits from `offset` on, under `mask`, equal `value`.
+// It is followed by the inputs. It ends before its `cycles` are over when the output bits from
+// `offset` on, under `mask`, equal `value`.
 struct Request {
   uint32_t flags, cycles, offset, mask, value;
 
@@ -38,8 +38,7 @@ int main() {
   std::vector<unsigned char> outputs(OUTPUT_BYTES + sizeof(uint64_t));
   model.record();
 
-  for (Request request; receive(&request, sizeof request);) {
-    if (request.flags & NEW_INPUTS && !receive(inputs, INPUT_BYTES)) return 1;
+  for (Request request; receive(&request, sizeof request) && receive(inputs, INPUT_BYTES);) {
     set_reset(request.flags & RESET);
 
     uint32_t ran = 0;

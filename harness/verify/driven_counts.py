@@ -14,7 +14,14 @@ from kyberbench.harness.sim.timeline import total_cycles
 from kyberbench.harness.vectors.kat import known_answers
 from kyberbench.harness.vectors.oracle import Oracle
 from kyberbench.harness.verify.polynomials import Poly, random_operands, to_words
-from kyberbench.harness.verify.work_span import FED_BACK, RUNS, UNCLAIMED, Finding, Probe, WorkCheck
+from kyberbench.harness.verify.work_span import (
+    FED_BACK,
+    RUNS,
+    UNCLAIMED,
+    Finding,
+    Probe,
+    check_work,
+)
 
 
 def kem_counts(
@@ -27,11 +34,13 @@ def kem_counts(
         and simulator.scheme.name != HEADLINE_PARAMETER_SET
     ):
         return fields  # A record has these figures of one parameter set only.
-    check, counts, findings = WorkCheck(simulator.replayer), {}, []
+    replayer, counts, findings = simulator.replayer, {}, []
     for command, own in replies.items():
         claims = [reply.busy["core"] for reply in own]
         name = _kem_call(simulator, command, b"").command
-        findings.append(found := check.check(name, _kem_probes(simulator, command), claims))
+        findings.append(
+            found := check_work(replayer, name, _kem_probes(simulator, command), claims)
+        )
         if not found.refusal:
             pairs = zip(claims, own, strict=True)
             counted = [min(claim + found.missing_cycles, reply.cycles) for claim, reply in pairs]
@@ -71,11 +80,11 @@ def multiplier_evidence(
     simulator: DrivenSimulator, outcomes: Mapping[Operation, Sequence[Outcome]]
 ) -> MultiplierEvidence:
     """From those of the known answers. If one operation has no count without I/O, none has."""
-    check, with_io = WorkCheck(simulator.replayer), cycles_with_io(outcomes)
-    counts, findings = {}, []
+    with_io, counts, findings = cycles_with_io(outcomes), {}, []
     for operation, own in outcomes.items():
         claims = [total_cycles(each.timeline.claimed_work()) for each in own]
-        findings.append(found := check.check(operation.name.lower(), _probes(operation), claims))
+        found = check_work(simulator.replayer, operation.name.lower(), _probes(operation), claims)
+        findings.append(found)
         counts[operation] = min(max(claims) + found.missing_cycles, with_io[operation])
     if any(each.refusal for each in findings):
         counts = with_io

@@ -7,12 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kyberbench.common.interfaces import (
-    Convention,
-    InPlaceMultiplier,
-    Operation,
-    StreamingMultiplier,
-)
+from kyberbench.common.interfaces import Convention, Operation
 from kyberbench.common.params import COEFF_BITS, N, Q
 from kyberbench.harness.sim.pins import DriveTable, PinSimulator, Trace
 from kyberbench.harness.verify import polynomials
@@ -36,45 +31,19 @@ class _Problem:
     check: str = EDGE_OPERANDS
 
 
-class _CaseFailure(GateFailure):
-    check: str
-
-
 # The tracks of a batch, and what finds the first problem in their trace.
 _Play = tuple[list[DriveTable], Callable[[Trace], _Problem | None]]
 
 
-def check_in_place_edges(
-    multiplier: InPlaceMultiplier,
-    simulator: PinSimulator,
-    tally: Tally,
-    cycles: Mapping[tuple[Operation, int], int],
-) -> None:
-    """`cycles` are those from start to done, by operation and slot."""
-    words = multiplier.convention.words
-    with_io = {op: cycles[op, 0] + words * (3 if op is PWM else 2) for op in Operation}
-    play = partial(_in_place, simulator, multiplier.read_latency, cycles)
-    _check(simulator, tally, dict.fromkeys(Operation, multiplier.convention), with_io, play)
-
-
-def check_streaming_edges(
-    multiplier: StreamingMultiplier,
-    simulator: PinSimulator,
-    tally: Tally,
-    intervals: Mapping[Operation, int],
-) -> None:
-    transform = multiplier.convention
-    conventions = {NTT: transform, INTT: transform, PWM: multiplier.pointwise}
-    _check(simulator, tally, conventions, intervals, partial(_streaming, simulator))
-
-
-def _check(
+def check_edges(
     simulator: PinSimulator,
     tally: Tally,
     conventions: Mapping[Operation, Convention],
     cycles: Mapping[Operation, int],
     play: Callable[[Batch], _Play],
 ) -> None:
+    """`cycles` are those that each operation takes with its I/O."""
+
     def attempt(batch: Batch, waveform: Path | None) -> None:
         tracks, first_problem = play(batch)
         if problem := first_problem(simulator.run(tracks)):
@@ -82,27 +51,24 @@ def _check(
                 first = max(problem.cycles.start - _WAVEFORM_MARGIN, 0)
                 shown = range(first, problem.cycles.stop + _WAVEFORM_MARGIN)
                 simulator.write_waveform(tracks, waveform, shown)
-            failure = _CaseFailure(f"{batch.title(problem.case)}: {problem.text}", waveform)
-            failure.check = problem.check
-            raise failure
+            reason = f"{batch.title(problem.case)}: {problem.text}"
+            raise GateFailure(reason, waveform, problem.check)
 
     def run(waveform: Path | None) -> None:
         for batch in batches(conventions, count):
             despite_undefined(simulator.noise, partial(attempt, batch), waveform)
 
     count = cases_of_each(cycles)
-    try:
-        tally.check(EDGE_OPERANDS, count * len(conventions), run)
-    except _CaseFailure as failure:
-        del failure.checks[EDGE_OPERANDS]
-        failure.checks[failure.check] = "failed"
-        raise
+    tally.check(EDGE_OPERANDS, count * len(conventions), run)
 
 
-def _in_place(
+def in_place_batch(
     simulator: PinSimulator, latency: int, cycles: Mapping[tuple[Operation, int], int], batch: Batch
 ) -> _Play:
-    """Each case loads, starts, waits and reads. The transforms take the slots in turn."""
+    """Each case loads, starts, waits and reads. The transforms take the slots in turn.
+
+    `cycles` are those from start to done, by operation and slot.
+    """
     operation, words, lanes = batch.operation, batch.convention.words, batch.convention.lanes
     slots = np.arange(len(batch))[:, None] % 2 * (operation is not PWM)
     start = words * len(batch.operands)
@@ -138,7 +104,7 @@ def _in_place(
     return [track], first_problem
 
 
-def _streaming(simulator: PinSimulator, batch: Batch) -> _Play:
+def streaming_batch(simulator: PinSimulator, batch: Batch) -> _Play:
     """The cases follow each other with no pause."""
     words, lanes = batch.convention.words, batch.convention.lanes
     unit = "pointwise" if batch.operation is PWM else "transform"

@@ -1,6 +1,7 @@
 """The gate of an in-place multiplier."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from kyberbench.common.interfaces import InPlaceMultiplier, Operation
@@ -8,7 +9,7 @@ from kyberbench.harness.model.conformance import KNOWN_ANSWERS
 from kyberbench.harness.model.evidence import MultiplierEvidence
 from kyberbench.harness.sim.pins import PinSimulator
 from kyberbench.harness.verify import polynomials
-from kyberbench.harness.verify.edge_ports import check_in_place_edges
+from kyberbench.harness.verify.edge_ports import check_edges, in_place_batch
 from kyberbench.harness.verify.failure import GateFailure
 from kyberbench.harness.verify.in_place_session import SLOTS, Session
 from kyberbench.harness.verify.tally import Tally
@@ -119,7 +120,10 @@ def check_in_place(
     cases = main.cases + last.cases
     checks = (KNOWN_ANSWERS, "full_reduction", "constant_time", "back_to_back")
     tally.passed |= dict.fromkeys(checks, cases)
-    check_in_place_edges(multiplier, simulator, tally, by_slot)
+    convention = multiplier.convention
+    with_io = {op: by_slot[op, 0] + convention.words * (3 if op is PWM else 2) for op in Operation}
+    play = partial(in_place_batch, simulator, multiplier.read_latency, by_slot)
+    check_edges(simulator, tally, dict.fromkeys(Operation, convention), with_io, play)
     quickest = {op: min(min(seen[op, slot]) for slot in SLOTS) for op in Operation}
     resets = _resets(Session(multiplier, simulator, seed=3), quickest)
     tally.check("resets", len(Operation) * _RESETS_AN_OPERATION, resets.run_and_check)

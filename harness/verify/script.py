@@ -71,9 +71,8 @@ class Abilities:
     def of(cls, core: Any) -> Self:
         names = declared("command", core.commands, KEM_COMMANDS)
         lacks = declared("feature", core.lacks, features_of(KEM_CHECKS))
-        if "decaps" in names and "resident-key" not in lacks:
-            names.append("decaps_resident")
-        return cls(frozenset(Command[name.upper()] for name in names), frozenset(lacks))
+        commands = frozenset(Command[name.upper()] for name in names)
+        return cls(commands, frozenset(lacks)).lacking(lacks)
 
     def lacking(self, features: Collection[str]) -> Self:
         """The same core, with only these of its declarations."""

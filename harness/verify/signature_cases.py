@@ -61,8 +61,7 @@ class Cases:
         kept = ((check, list(filter(is_offered, steps))) for check, steps in self._steps.items())
         return {check: steps for check, steps in kept if steps}
 
-    def _verify(self, check: str, name: str, *signed: bytes) -> None:
-        pk, signature, message = signed
+    def _verify(self, check: str, name: str, pk: bytes, signature: bytes, message: bytes) -> None:
         valid = self.reference.verify(pk, signature, message)
         self._steps[check].append(verification(name, self.scheme, (pk, signature, message), valid))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress
 from math import ceil
 from pathlib import Path
@@ -13,7 +14,7 @@ from kyberbench.harness.model.conformance import KNOWN_ANSWERS
 from kyberbench.harness.model.evidence import MultiplierEvidence
 from kyberbench.harness.sim.pins import Drive, PinSimulator, Trace
 from kyberbench.harness.verify import polynomials
-from kyberbench.harness.verify.edge_ports import check_streaming_edges
+from kyberbench.harness.verify.edge_ports import check_edges, streaming_batch
 from kyberbench.harness.verify.failure import GateFailure
 from kyberbench.harness.verify.polynomials import Poly
 from kyberbench.harness.verify.tally import Tally
@@ -83,13 +84,11 @@ class _Unit:
 class _Bench:
     def __init__(self, multiplier: StreamingMultiplier, simulator: PinSimulator) -> None:
         self.random, self.cases = Random(1), 0
-        self._multiplier, self._simulator = multiplier, simulator
+        self._simulator, transform = simulator, multiplier.convention
+        self.conventions = {NTT: transform, INTT: transform, PWM: multiplier.pointwise}
         self.operands = {
-            op: polynomials.operands(self.convention(op), op, self.random) for op in Operation
+            op: polynomials.operands(self.conventions[op], op, self.random) for op in Operation
         }
-
-    def convention(self, operation: Operation) -> Convention:
-        return self._multiplier.pointwise if operation is PWM else self._multiplier.convention
 
     def jobs(self, chosen: slice, pauses: Sequence[int] = (0,)) -> list[_Job]:
         """Of all operations, shuffled."""
@@ -110,8 +109,8 @@ class _Bench:
         """
         self.cases += len(jobs)
         units = (
-            _Unit("transform", self.convention(NTT), [j for j in jobs if j.operation is not PWM]),
-            _Unit("pointwise", self.convention(PWM), [j for j in jobs if j.operation is PWM]),
+            _Unit("transform", self.conventions[NTT], [j for j in jobs if j.operation is not PWM]),
+            _Unit("pointwise", self.conventions[PWM], [j for j in jobs if j.operation is PWM]),
         )
         start, tracks = 0 if reset_at is None else reset_at + 1, []
         for unit in units:
@@ -149,7 +148,7 @@ def check_streaming(
     cycles = {}
     for operation in Operation:
         jobs = [_Job(operation, polys) for polys in bench.operands[operation]]
-        words = bench.convention(operation).words
+        words = bench.conventions[operation].words
         received = bench.run("back to back", jobs, waveform)[3 if operation is PWM else 1]
         # The last results are left out: with no input behind them, they may drain faster.
         ends = received[words - 1 : len(jobs) * words : words][-_STEADY - 5 : -4]
@@ -167,7 +166,7 @@ def check_streaming(
             bench.run(title, bench.jobs(slice(1)), waveform, reset_at=moment)
 
     tally.passed |= dict.fromkeys((KNOWN_ANSWERS, "full_reduction", "back_to_back"), evidence.cases)
-    check_streaming_edges(multiplier, simulator, tally, cycles)
+    check_edges(simulator, tally, bench.conventions, cycles, partial(streaming_batch, simulator))
     tally.check("resets", _RESETS, resets)
     return evidence
 

@@ -66,11 +66,10 @@ def _runs(
         if isinstance(core, DrivenMultiplier):
             operations = [Operation[name.upper()] for name in core.commands]
             repeat = partial(repeat_driven, core, deadline, builder)
+        elif isinstance(core, InPlaceMultiplier):
+            repeat = partial(repeat_in_place, core, PinSimulator(core, deadline, builder))
         else:
-            by_kind: Any = (
-                repeat_in_place if isinstance(core, InPlaceMultiplier) else repeat_streaming
-            )
-            repeat = partial(by_kind, core, PinSimulator(core, deadline, builder))
+            repeat = partial(repeat_streaming, core, PinSimulator(core, deadline, builder))
         for each in operations:
             yield each.name.lower(), partial(repeat, each, 2), partial(repeat, each, 3)
 
@@ -78,10 +77,8 @@ def _runs(
 def _kem_runs(core: Any, deadline: Deadline, builder: Builder) -> Iterator[tuple[str, Run, Run]]:
     """Each follows a command that leaves the key of the first record resident, if any does."""
     views = {v.scheme.name: v for v in at_each_parameter_set(simulate_kem(core, deadline, builder))}
-    program, abilities = (
-        views.get(core.scheme.name) or views[HEADLINE_PARAMETER_SET],
-        Abilities.of(core),
-    )
+    program = views.get(core.scheme.name) or views[HEADLINE_PARAMETER_SET]
+    abilities = Abilities.of(core)
     first, second = (abilities.runnable(kat.steps()) for kat in known_answers(program.scheme)[:2])
     before = Trial(next((s for s in first if s.command is not Command.ENCAPS), first[0]))
     without = partial(play, program, [before])

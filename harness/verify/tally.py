@@ -33,7 +33,7 @@ class Tally:
             if missing := feature(failure):
                 failure.args = (f"{failure}{declaration(self.lacks, missing)}",)
             failure.checks = dict.fromkeys(self.passed, "passed")
-            failure.checks |= dict.fromkeys([*self.failed, check], "failed")
+            failure.checks |= dict.fromkeys([*self.failed, failure.check or check], "failed")
             raise
 
     def excused(self, check: str, cases: int, run: Callable[[], object]) -> None:

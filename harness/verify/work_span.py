@@ -12,7 +12,7 @@ In the cycles that are not counted, data may only be copied:
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -60,37 +60,29 @@ class Finding:
     refusal: str | None = None
 
 
-class WorkCheck:
-    """The checks of one core. Its model with a scan port is built only if a claim needs it."""
-
-    def __init__(self, replayer: Replayer) -> None:
-        self._replayer, self._core = replayer, replayer.core
-
-    @cached_property
-    def _scanner(self) -> Replayer:
-        return self._replayer.with_scan_port()
-
-    def check(self, command: str, probes: Iterable[Probe], claims: Sequence[int]) -> Finding:
-        """`probes` are `RUNS` of the command, with random data that the core has no trace of."""
-        program, is_claimed = self._core.programs[command], all(claims)
-        operations = walk(program.operations)
-        feeds_back = any(isinstance(each, Write) and each.feeds_back for each in operations)
-        if not (is_claimed or feeds_back):
-            return Finding(refusal=UNCLAIMED)
-        runs, limits = list(probes), [self._core.max_cycles] * 2
-        outcomes = [each.outcomes for each in self._scanner.replay([Run(r, limits) for r in runs])]
-        for *_, last in outcomes:
-            if last.status is not Status.OK:
-                raise GateFailure(f"{command}: {last.fault or 'it is refused'}")
-        # A value that is the same in every run, such as a flag to clear, stores nothing.
-        if len({own.fed_back for _, own in outcomes}) > 1:
-            return Finding(refusal=FED_BACK)
-        counts = {len(own.timeline.claimed_work()) for _, own in outcomes}
-        if not is_claimed or 0 in counts:
-            return Finding(refusal=UNCLAIMED)
-        if len(counts) > 1 or max(counts) > MAX_SPANS:
-            return Finding(refusal=SCATTERED)
-        return _Claim(program, self._scanner, runs, outcomes).least_change()
+def check_work(
+    replayer: Replayer, command: str, probes: Iterable[Probe], claims: Sequence[int]
+) -> Finding:
+    """`probes` are `RUNS` of the command, with random data that the core has no trace of."""
+    program, is_claimed = replayer.core.programs[command], all(claims)
+    operations = walk(program.operations)
+    feeds_back = any(isinstance(each, Write) and each.feeds_back for each in operations)
+    if not (is_claimed or feeds_back):
+        return Finding(refusal=UNCLAIMED)
+    runs, limits = list(probes), [replayer.core.max_cycles] * 2
+    outcomes = [each for each, _ in replayer.scanner.replay([Run(r, limits) for r in runs])]
+    for *_, last in outcomes:
+        if last.status is not Status.OK:
+            raise GateFailure(f"{command}: {last.fault or 'it is refused'}")
+    # A value that is the same in every run, such as a flag to clear, stores nothing.
+    if len({own.fed_back for _, own in outcomes}) > 1:
+        return Finding(refusal=FED_BACK)
+    counts = {len(own.timeline.claimed_work()) for _, own in outcomes}
+    if not is_claimed or 0 in counts:
+        return Finding(refusal=UNCLAIMED)
+    if len(counts) > 1 or max(counts) > MAX_SPANS:
+        return Finding(refusal=SCATTERED)
+    return _Claim(program, replayer.scanner, runs, outcomes).least_change()
 
 
 class _Claim:

@@ -128,7 +128,7 @@ def test_entropy_is_new_in_every_cycle_whatever_the_driver_writes():
 def test_a_scan_changes_only_the_bits_that_it_flips(simulator, use_simulator):
     use_simulator(simulator)
     core, rng = squarer(), random.Random(2)
-    scanner = DrivenSimulator(core, Deadline(600)).replayer.with_scan_port()
+    scanner = DrivenSimulator(core, Deadline(600)).replayer.scanner
 
     def run(stops):
         _, ((outcome,), states) = scanner.replay([Run([CALL], [9999]), Run([CALL], [9999], stops)])

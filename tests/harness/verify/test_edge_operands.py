@@ -1,6 +1,7 @@
 """The cases of the check `edge_operands`, and what it says of a core that fails it."""
 
 import re
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -108,9 +109,11 @@ class Silent(StreamingMultiplier):
         return Module()
 
 
-def fail(check, core, cycles, waveform=None):
+def fail(core, play, waveform=None):
+    simulator, cycles = PinSimulator(core, Deadline(600)), dict.fromkeys(Operation, 128)
+    conventions, tally = dict.fromkeys(Operation, core.convention), Tally((), waveform)
     with pytest.raises(GateFailure) as caught:
-        check(core, PinSimulator(core, Deadline(600)), Tally((), waveform), cycles)
+        edge_ports.check_edges(simulator, tally, conventions, cycles, partial(play, simulator))
     return f"{caught.value}", caught.value.checks
 
 
@@ -129,12 +132,16 @@ def test_a_failure_names_its_case_and_its_check(monkeypatch, right, cycles, mess
     batch = edge_cases.Batch(NTT, Convention(8), 0, [expected % Q], expected)
     monkeypatch.setattr(edge_ports, "batches", lambda *_: [batch])
     by_slot = {(operation, slot): cycles for operation in Operation for slot in (0, 1)}
-    text, checks = fail(edge_ports.check_in_place_edges, Stuck(), by_slot, Path("wrong.vcd"))
+    core = Stuck()
+
+    def play(simulator, batch):
+        return edge_ports.in_place_batch(simulator, core.read_latency, by_slot, batch)
+
+    text, checks = fail(core, play, Path("wrong.vcd"))
     assert text.startswith(f"NTT edge {message}") and checks == {check: "failed"}
     assert 2 * 32 < Path("wrong.vcd").read_text().count("\n#") < 2 * 4 * 32
 
 
 def test_a_stream_that_takes_nothing_hangs():
-    intervals = dict.fromkeys(Operation, 128)
-    text, _ = fail(edge_ports.check_streaming_edges, Silent(Convention(2)), intervals)
+    text, _ = fail(Silent(Convention(2)), edge_ports.streaming_batch)
     assert text == "NTT edge case 0: it hangs after 0 of 128 words"
