@@ -97,7 +97,9 @@ class Unskippable(wiring.Component):
 
 
 @pytest.mark.parametrize(
-    "prints", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["several passes", "print"]
+    "prints",
+    [False, pytest.param(True, marks=pytest.mark.slow(seconds=30))],
+    ids=["several passes", "print"],
 )
 def test_a_core_whose_logic_cannot_be_skipped_is_still_simulated(prints):
     drives = [Drive({"a": a}) for a in (0b0001, 0b0110, 0)]
