@@ -65,12 +65,12 @@ def test_a_fault_of_the_machine_replaces_no_record(tiny, cli, monkeypatch):
 
     cli(f"{RUN} xc7 ecp5")
     good = records()
-    for job, method, stand_in, kind, cause, count in (
-        (tiny.LenientGate, "run", full_disk, "gate", "No space left on device", 2),
-        (tiny.FakePlacement, "run", full_disk, "placement", "No space left on device", 1),
-        (tiny.FakeSynthesis, "read", no_memory, "synthesis", "out of memory", 2),
+    for job, method, stand_in, cause, count in (
+        (tiny.LenientGate, "run", full_disk, "No space left on device", 2),
+        (tiny.FakePlacement, "run", full_disk, "No space left on device", 1),
+        (tiny.FakeSynthesis, "read", no_memory, "out of memory", 2),
     ):
-        for entry in Path("cache", kind).glob("*/entry.json"):
+        for entry in Path("cache", job.kind).glob("*/entry.json"):
             entry.unlink()
         with monkeypatch.context() as patch:
             patch.setattr(job, method, stand_in)
