@@ -1,5 +1,6 @@
 """A real scheduler and two worker processes on loopback, each worker with a cache of its own."""
 
+import gzip
 import json
 import os
 import signal
@@ -165,7 +166,7 @@ def test_a_gate_that_workers_cannot_run_runs_here(fake_tools, cluster, cli, jobs
 def test_an_interrupted_run_stops_the_workers_tools(tiny, cluster, tmp_path):
     import stalling
 
-    job = stalling.FirstStalls(b"\x1f", "", 1)
+    job = stalling.FirstStalls(gzip.compress(b"{}"), "", 1)
     with open_runner(tmp_path, jobs=1, scheduler=cluster.address) as runner:
         with pytest.raises(KeyboardInterrupt), runner.threads() as pool:
             pool.submit(runner.run, job)
