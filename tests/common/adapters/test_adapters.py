@@ -150,7 +150,7 @@ def test_in_place_adapter_passes_the_gate_in_the_stated_cycles(name):
     assert adapted.pwm_cycles == 897 + copying + copying_cycles(inner, PWM)
 
 
-@pytest.mark.slow(seconds=120)
+@pytest.mark.slow(seconds=60)
 def test_a_polynomial_in_one_word_is_adapted():
     """One product, because the whole gate takes minutes at this width."""
     adapter = adapt(MULTIPLIERS["256 lanes"]())
@@ -160,7 +160,7 @@ def test_a_polynomial_in_one_word_is_adapted():
     for operation, slot in ((NTT, 1), (PWM, 0), (INTT, 0)):
         session.run(operation, slot)
         session.read(slot, operation.name, operation)
-    assert len(session.judge(None)) == 3
+    assert len(session.run_and_check(None)) == 3
 
 
 @pytest.mark.parametrize("name", [pytest.param("mdc", marks=pytest.mark.end_to_end), slow("ddf")])
