@@ -5,7 +5,6 @@ from amaranth.sim import Simulator
 
 from kyberbench.harness.designs.registry import forget_design_files
 from kyberbench.harness.study import jobs, measure
-from kyberbench.harness.vectors.oracle import Oracle
 from kyberbench.harness.verify import edge_cases, kem, kem_cases
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -62,30 +61,8 @@ def few_edge_operands(request, monkeypatch):
         monkeypatch.setattr(edge_cases, name, value)
 
 
-@pytest.fixture(scope="session")
-def reference_answers():
-    return {}
-
-
 @pytest.fixture
-def quick_oracle(reference_answers, monkeypatch):
-    """Every gate asks kyber-py the same questions, so it answers each once."""
-
-    def remembering(method):
-        def answer(oracle, *inputs, **options):
-            key = method.__name__, oracle.scheme, inputs, *options.items()
-            if key not in reference_answers:
-                reference_answers[key] = method(oracle, *inputs, **options)
-            return reference_answers[key]
-
-        return answer
-
-    for name in ("keygen", "encaps", "decaps"):
-        monkeypatch.setattr(Oracle, name, remembering(getattr(Oracle, name)))
-
-
-@pytest.fixture
-def short_gate(quick_oracle, monkeypatch):
+def short_gate(monkeypatch):
     """Thins out the long lists of the KEM gate, in this process. Every check still runs."""
     monkeypatch.setattr(jobs.Gate, "kind", "short-gate")
     for module, name, kept in (

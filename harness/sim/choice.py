@@ -13,9 +13,13 @@ SIMULATORS = ("auto", "cxxrtl", "verilator")
 LARGE_CORE_CELLS = 5000
 
 
+def chosen_simulator() -> str:
+    return os.environ.get(SIMULATOR_VARIABLE, "").lower() or "auto"
+
+
 def use_verilator(rtlil: str) -> bool:
     """CXXRTL is the quicker for Amaranth, whose cells suit the runtime in lean.h."""
-    chosen = os.environ.get(SIMULATOR_VARIABLE, "").lower() or "auto"
+    chosen = chosen_simulator()
     if chosen not in SIMULATORS:
         raise InputError(f"{SIMULATOR_VARIABLE}: {unknown_name('simulator', chosen, SIMULATORS)}")
     is_installed = all(map(shutil.which, ("verilator", "make")))

@@ -1,6 +1,5 @@
 """The job of the gate, and what a cluster's worker needs to run jobs as this machine does."""
 
-import os
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -12,7 +11,7 @@ from kyberbench.harness.model.errors import JobFailure
 from kyberbench.harness.model.evidence import EVIDENCE
 from kyberbench.harness.model.plugins import installed_version
 from kyberbench.harness.model.points import Workload
-from kyberbench.harness.sim.choice import SIMULATOR_VARIABLE
+from kyberbench.harness.sim.choice import chosen_simulator
 from kyberbench.harness.study.elaboration import identity
 from kyberbench.harness.tools.cache_keys import PACKAGE_FOLDER, digest_of, source_digest
 from kyberbench.harness.tools.job import FinishedJob, Job, Stage
@@ -55,8 +54,8 @@ class Gate(Job):
     def inputs(self) -> object:
         """Not the design's name: the same RTL and claims give the same evidence."""
         oracles = SIGNATURE_ORACLES if self.workload.level == "signature" else KEM_ORACLES
-        simulator = os.environ.get(SIMULATOR_VARIABLE, "").lower() or "auto"
-        checkers = simulator, *map(installed_version, oracles)  # The gate reports a missing one.
+        # The gate itself reports an oracle that is not installed.
+        checkers = chosen_simulator(), *map(installed_version, oracles)
         return self.rtl_hash, self.claims, self.workload.scheme, self.with_long_signing, checkers
 
     def run(self, folder: Path) -> dict[str, Any]:

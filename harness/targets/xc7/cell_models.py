@@ -11,6 +11,7 @@ from kyberbench.harness.hdl.primitives.lut_ram import lut_ram_ports
 from kyberbench.harness.netlist.cells import Bus
 from kyberbench.harness.netlist.circuit import multiplexer
 from kyberbench.harness.netlist.mapped import CellModels, MappedCell, logic_cell
+from kyberbench.harness.netlist.rtlil_values import quoted, vector
 from kyberbench.harness.targets.fpga.block_ram import OnWrite, RamPort, block_ram
 from kyberbench.harness.targets.xc7.dsp_model import dsp
 
@@ -46,7 +47,7 @@ def _address(cell: MappedCell, stem: str) -> Bus:
 def _with_defaults(cell: MappedCell) -> Cell:
     """Its parameters, as the models of instantiated primitives read them."""
     texts = (
-        (name, f"{len(value)}'{value}" if re.fullmatch("[01xz]+", value) else f'"{value}"')
+        (name, vector(value[::-1]) if re.fullmatch("[01xz]+", value) else quoted(value))
         for name, value in cell.parameters.items()
     )
     return Cell.of(cell.type, cell.name, texts)
