@@ -197,6 +197,9 @@ def test_real_tools_on_workers_reproduce_a_local_run(lenient_gate, own_cluster, 
 def test_an_address_without_a_scheduler_gets_one_message(tiny, cli):
     import dask
 
+    # It adds its defaults when it is imported. Inside `config.set`, they would be undone with it.
+    import distributed  # noqa: F401
+
     with socket.socket() as deaf, dask.config.set({"distributed.comm.timeouts.connect": "0.3s"}):
         deaf.bind(("127.0.0.1", 0))
         for address in (f"tcp://127.0.0.1:{deaf.getsockname()[1]}", "tpc://127.0.0.1:x"):
