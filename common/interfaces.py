@@ -66,6 +66,8 @@ class KemCore(wiring.Component):
     """A whole KEM for one scheme, behind the four streams that docs/ports.md describes.
 
     For `ML_KEM_ANY` it also has the input `level`, and with `has_entropy` the input `entropy`.
+    `has_entropy_taken` then adds the output `entropy_taken`, high in each cycle in which the core
+    takes that word. Without it, the core takes a word in every cycle.
 
     `activity` is not a port. A core drives its bits high while that part works, and the
     simulation reads them for the profile. Nor is `step`, which a core may set to a signal whose
@@ -81,10 +83,13 @@ class KemCore(wiring.Component):
     lacks: Collection[str] = ()
     shared_core: wiring.Component | None = None
     has_entropy = False
+    has_entropy_taken = False
     step: Any = None
     step_names: Sequence[str] = ()
 
     def __init__(self, scheme: Scheme) -> None:
+        if self.has_entropy_taken and not self.has_entropy:
+            raise ValueError("a core with `has_entropy_taken` must set `has_entropy` too")
         self.scheme = scheme
         self.activity = Signal(ACTIVITY)
         has_choice = scheme and scheme.has_several_parameter_sets
@@ -96,6 +101,7 @@ class KemCore(wiring.Component):
                 "status": Out(stream.Signature(Status)),
                 **({"level": In(PARAMETER_SET_BITS)} if has_choice else {}),
                 **({"entropy": In(ENTROPY_BITS)} if self.has_entropy else {}),
+                **({"entropy_taken": Out(1)} if self.has_entropy_taken else {}),
             }
         )
 

@@ -35,6 +35,7 @@ class MaskedKem(KemCore):
     """docs/designs/masked.md has its block diagram, and says what is masked."""
 
     has_entropy = True
+    has_entropy_taken = True
 
     def __init__(self, scheme: Scheme) -> None:
         super().__init__(scheme)
@@ -76,6 +77,7 @@ class MaskedKem(KemCore):
         m.d.sync += Assert(randomness.draws | ~mover.verdict.busy, "the verdict gets fresh bits")
         m.d.comb += [
             randomness.entropy.eq(self.entropy),
+            self.entropy_taken.eq(randomness.entropy_taken),
             randomness.reseed.eq(begins),
             sequencer.moved.eq(run & mover.done & ~joiner.o.valid & ~self.o.valid),
             sequencer.differs.eq(mover.differs),

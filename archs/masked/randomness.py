@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth.hdl import Module, Signal
+from amaranth.hdl import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -32,13 +32,18 @@ FRESH = data.StructLayout(
 class Randomness(wiring.Component):
     """Each cipher rests unless its bits are used, since a permutation runs beside other work.
 
+    The first bit of each key is the cipher's number, so that the keys differ even if the source
+    repeats its words.
+
     Ports:
-    - `reseed` takes `entropy` in the next cycles. `ready` is low until the ciphers have warmed up.
+    - `reseed` takes `entropy` in the next six cycles, in which `entropy_taken` is high. `ready` is
+      low until the ciphers have warmed up.
     - `for_sponge` is new after each cycle of `sponge_draws`.
     - `fresh`, and `uniform`, which is below q, are new after each cycle of `draws`.
     """
 
     entropy: In(ENTROPY_BITS)
+    entropy_taken: Out(1)
     reseed: In(1)
     ready: Out(1)
     sponge_draws: In(1)
@@ -65,12 +70,14 @@ class Randomness(wiring.Component):
         for n, (each, draws) in enumerate(
             [(sponge_cipher, self.sponge_draws), (cipher, self.draws)]
         ):
+            first_bit = Mux(each.loads[0], n, self.entropy[0])
             m.d.comb += [
-                each.entropy.eq(self.entropy),
+                each.entropy.eq(Cat(first_bit, self.entropy[1:])),
                 each.loads.eq(loads.word_select(n, SEED_WORDS)),
                 each.advance.eq(draws | warms_up),
             ]
         m.d.comb += [
+            self.entropy_taken.eq(loads.any()),
             self.for_sponge.eq(sponge_cipher.bits),
             self.fresh.eq(cipher.bits),
             self.uniform.eq(_scaled(m, self.fresh.uniform, cipher.advance)),
