@@ -168,6 +168,9 @@ def _show(found: AnyEvidence) -> str:
         alone = (getattr(found, "core_cycles", None) or {}).get(command)
         click.echo(f"{line} with I/O; {alone.mean:.1f} without" if alone else line)
     if isinstance(found, KemEvidence):
+        if found.entropy_bits:
+            most = ", ".join(f"{command} {bits}" for command, bits in found.entropy_bits.items())
+            click.echo(f"{'entropy':16}{most} bits at most")
         return (
             f"{found.kat_cases} KAT records and {sum(found.checks.values())} further cases{caveat}"
         )

@@ -11,7 +11,12 @@ from amaranth.hdl import Module
 from amaranth.lib import wiring
 
 from kyberbench.common.params import Scheme
-from kyberbench.harness.designs.port_map import connect, wire_memories
+from kyberbench.harness.designs.port_map import (
+    connect,
+    entropy_taken_output,
+    is_inverted,
+    wire_memories,
+)
 from kyberbench.harness.designs.python_file import describe, run_python
 from kyberbench.harness.designs.schema import Driven, DrivenKemTable, DrivenMultiplierTable
 from kyberbench.harness.designs.signals import Signals
@@ -30,13 +35,16 @@ from kyberbench.harness.hdl.sources import Sources
 from kyberbench.harness.model.errors import InputError, not_in_design
 from kyberbench.harness.netlist.rtlil import port_widths
 
+_INVERSE = "takes_entropy"
+
 
 class DrivenCore(wiring.Component):
     """The module as it is, but for its clock, its reset, tied inputs and external memories.
 
     `inputs` and `outputs` have the width of each port that is left to the driver, and `rtl_names`
     the name that it has on this component. `entropy` is that name of the input which the harness
-    gives random bits.
+    gives random bits, and `entropy_taken` that of the output which is high when the core takes
+    them. Each is None if the core has no such port.
     """
 
     driver_base: type[Driver]
@@ -49,7 +57,8 @@ class DrivenCore(wiring.Component):
         self.reset_cycles, self.max_cycles = table.reset_cycles, table.max_cycles
         memories = external_memories(sources.project.memories, module.ports)
         entropy = _entropy_input(table, module)
-        mapped = (name for name in table.ports if name != entropy)
+        self._takes = entropy_taken_output(module, table.ports, has_entropy=bool(entropy))
+        mapped = (name for name in table.ports if name not in (entropy, self._takes))
         taken = {"clk", "rst", *mapped, *(p for *_, ports in memories for p in ports.values())}
         free = {name: port for name, port in module.ports.items() if name not in taken}
         self.inputs, self.outputs = port_widths(free)
@@ -60,13 +69,22 @@ class DrivenCore(wiring.Component):
             self.rtl_names[name] = plain + str(len(self.rtl_names)) * is_taken
         self.entropy = self.rtl_names.get(entropy or "")
         flows = {name: wiring.In if name in self.inputs else wiring.Out for name in self.rtl_names}
-        super().__init__({self.rtl_names[n]: flow(free[n].width) for n, flow in flows.items()})
+        members = {self.rtl_names[n]: flow(free[n].width) for n, flow in flows.items()}
+        self.entropy_taken = self.rtl_names.get(self._takes or "")
+        if is_inverted(table.ports.get(self._takes or "")):
+            # The driver still reads the port as it is, so the inverse needs a port of its own.
+            self.entropy_taken, members[_INVERSE] = _INVERSE, wiring.Out(1)
+        super().__init__(members)
 
     def elaborate(self, platform: Any) -> Module:
         m, ports = Module(), self._module.ports
         wired = wire_memories(m, self._module, self._sources)
         wired |= {name: getattr(self, own) for name, own in self.rtl_names.items()}
+        if self._takes and self.entropy_taken == _INVERSE:
+            m.d.comb += getattr(self, _INVERSE).eq(~wired[self._takes])
         for name, source in self._table.ports.items():  # An input may follow one of the outputs.
+            if name == self._takes:
+                continue
             if isinstance(source, str) and source in self.outputs and name in ports:
                 if ports[name] != ("input", self.outputs[source]):
                     raise FieldError(f".ports.{name}", f"is not an input as wide as {source}")

@@ -66,7 +66,8 @@ class DrivenIp(KemIp):
     """It has what the gate asks of a `DrivenKem`."""
 
     driver_base = KemDriver
-    commands, lacks, busy, entropy = KemCore.commands, KemCore.lacks, None, None
+    commands, lacks = KemCore.commands, KemCore.lacks
+    busy, entropy, entropy_taken = None, None, None
     reset_cycles, max_cycles = 1, 1_000_000
 
     def __init__(self, core: KemCore, bus: str) -> None:

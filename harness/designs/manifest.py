@@ -14,7 +14,12 @@ from kyberbench.common.design import Design
 from kyberbench.common.interfaces import InPlaceMultiplier, KemCore, StreamingMultiplier
 from kyberbench.common.params import COEFF_BITS, ML_KEM_ANY, Scheme
 from kyberbench.harness.designs.driven import DrivenKem, DrivenMultiplier
-from kyberbench.harness.designs.port_map import connect, wire_memories
+from kyberbench.harness.designs.port_map import (
+    connect,
+    entropy_taken_output,
+    signal_of,
+    wire_memories,
+)
 from kyberbench.harness.designs.schema import (
     AroundMultiplier,
     Core,
@@ -69,8 +74,10 @@ class VerilogKem(_Wrapped, KemCore):
     ) -> None:
         self.table, self.module, self.sources = table, module, sources
         self.commands, self.lacks = table.commands, table.lacks
-        signals = (str(table.ports.get(name, name)) for name in module.ports)
-        self.has_entropy = any(each.lstrip("!~").strip().lower() == "entropy" for each in signals)
+        signals = (signal_of(table.ports.get(name, name)) for name in module.ports)
+        self.has_entropy = "entropy" in signals
+        taken = entropy_taken_output(module, table.ports, has_entropy=self.has_entropy)
+        self.has_entropy_taken = taken is not None
         super().__init__(scheme)
 
 

@@ -16,6 +16,7 @@ from kyberbench.harness.netlist.rtlil import Port
 
 Connections = Mapping[str, str | int | dict[str, int]]
 UNUSED = "unused"
+ENTROPY_TAKEN = "entropy_taken"
 
 
 def connect(
@@ -49,6 +50,36 @@ def connect(
     signals.m.submodules.core = Instance(module.type, *arguments)
 
 
+def signal_of(connection: object) -> str:
+    """The signal that a line of the map names, whether or not it is inverted."""
+    return str(connection).lstrip("!~").strip().lower()
+
+
+def is_inverted(connection: object) -> bool:
+    return sum(map(str(connection).count, "!~")) % 2 == 1
+
+
+def entropy_taken_output(
+    module: HdlModule, connections: Connections, *, has_entropy: bool
+) -> str | None:
+    """The output that the map connects to `entropy_taken`, or the bit of that name with no line."""
+    has_own = has_entropy and module.ports.get(ENTROPY_TAKEN) == ("output", 1)
+    found = ENTROPY_TAKEN if has_own and ENTROPY_TAKEN not in connections else None
+    for name, port in module.ports.items():
+        if port.direction != "output" or signal_of(connections.get(name)) != ENTROPY_TAKEN:
+            continue
+        field = f".ports.{name}"
+        if not has_entropy:
+            raise FieldError(field, 'no input takes the entropy; add `PORT = "entropy"`')
+        if port.width != 1:
+            raise FieldError(field, f"has {port.width} bits, but {ENTROPY_TAKEN} has 1")
+        if found:
+            advice = f'set one of them to "{UNUSED}"'
+            raise FieldError(field, f"{found} drives {ENTROPY_TAKEN} too; {advice}")
+        found = name
+    return found
+
+
 class _Wiring:
     def __init__(self, signals: Signals) -> None:
         self._signals = signals
@@ -71,8 +102,8 @@ class _Wiring:
         return _constant(connection, port)
 
     def _signal(self, name: str, port: Port, connection: str) -> Any:
-        signal, offers = connection.lstrip("!~").strip().lower(), self._signals.offers
-        inverted = sum(map(connection.count, "!~")) % 2
+        signal, inverted = signal_of(connection), is_inverted(connection)
+        offers = self._signals.offers
         if signal not in offers:
             known = [n for n in offers if offers[n].direction == port.direction and "[" not in n]
             raise ValueError(unknown_name("signal", signal, known))

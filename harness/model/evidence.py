@@ -102,10 +102,12 @@ class KemEvidence(Declarations):
     `checks` has the cases of each check that passed. A core with a driver has no `activity` or
     `timeline`, but may have `core_cycles`: those from start to done or, if it has a
     `busy_output`, those in which that is high. Where `core_cycles` is None, the timeline gives the
-    cycles without I/O.
+    cycles without I/O. `entropy_bits` has the most that each command took in the known answers,
+    for a core with that input.
 
     A core for several parameter sets has the cycles of each in `levels`. Its counts of cases are
-    sums over them, and the rest is that of `HEADLINE_PARAMETER_SET`.
+    sums over them, its `entropy_bits` the most of any, and the rest is that of
+    `HEADLINE_PARAMETER_SET`.
     """
 
     CHECKS = KEM_CHECKS
@@ -119,6 +121,7 @@ class KemEvidence(Declarations):
     core_cycles: dict[str, Cycles] | None = None
     busy_output: str | None = None
     levels: dict[str, dict[str, Cycles]] | None = None
+    entropy_bits: dict[str, Count] | None = None
 
     @property
     def most_cycles(self) -> int:

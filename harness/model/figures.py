@@ -12,7 +12,9 @@ from kyberbench.harness.model.points import LEVELS, Level
 from kyberbench.harness.model.records import EXCHANGE, Record
 from kyberbench.harness.model.report_settings import Weights
 
-Topic = Literal["cycles", "total", "area", "clock", "time", "product", "throughput", "evidence"]
+Topic = Literal[
+    "cycles", "total", "area", "clock", "time", "product", "throughput", "entropy", "evidence"
+]
 Output = Literal["csv", "text", "page", "latex"]  # Text is Markdown and the terminal.
 
 EVERYWHERE: tuple[Output, ...] = ("csv", "text", "page", "latex")
@@ -103,6 +105,10 @@ def _without_io(command: str) -> Callable[[Record], float | None]:
         return kem.cycles[command].mean - io_alone if kem and io_alone is not None else None
 
     return read
+
+
+def _most_entropy(record: Record) -> int | None:
+    return max(record.kem.entropy_bits.values()) if record.kem and record.kem.entropy_bits else None
 
 
 def _over_seeds(summarise: Callable[[list[float]], float]) -> Callable[[Record], float | None]:
@@ -210,6 +216,8 @@ FIGURES = (
     _alone("decaps_resident_core_cycles", "Resident, no I/O", _without_io("decaps_resident")),
     _alone("sign_core_cycles", "Sign, no I/O", _without_io("sign"), levels=SIGNATURE),
     _alone("verify_core_cycles", "Verify, no I/O", _without_io("verify"), levels=SIGNATURE),
+    _count("entropy_bits", "Entropy (bits)", _most_entropy, KEM, unit="bits a command",
+           topic="entropy", short_heading="Rand. bits"),
 )
 # fmt: on
 

@@ -60,7 +60,9 @@ def fmax_remark(before: Record, after: Record) -> str:
 
 def changed_figures(old: Row, new: Row, before: Record, after: Record) -> Iterator[list[str]]:
     """The figure's name, both values, the change and a remark."""
-    figures = by_topic(figures_of([before, after]), "cycles", "area", "clock", "evidence")
+    figures = by_topic(
+        figures_of([before, after]), "cycles", "area", "clock", "entropy", "evidence"
+    )
     measured = (each for each in figures if not isinstance(each.source, Derived))
     for name in (each.name for each in measured if "text" in each.outputs):
         first, second = old.get(name), new.get(name)

@@ -123,6 +123,7 @@ def ranked_table(group: Group, rows: pd.DataFrame, study: Study) -> str:
         return blocks(f"{group}: mean cycles and area", View(columns, rows, RTL_NOTE), best)
     shown, area = {figure.name for figure in figures}, contenders(rows)[0]._area_name.max()
     work = "keygen, encaps and decaps" if group.scheme else "one multiplication"
+    last = "last column but one" if "entropy_bits" in shown else "last column"
     notes = {
         RTL_NOTE: True,
         "Mean cycles, with I/O.": group.scheme,
@@ -132,7 +133,8 @@ def ranked_table(group: Group, rows: pd.DataFrame, study: Study) -> str:
         f"{study.weights}.": "lut" in shown,
         "Slices are taken as max(LUT/4, FF/8).": "lut" in shown and not filled(rows, ["slices"]),
         f"AT is {area} times the seconds of {work}.": "at" in shown,
-        f"The last column is ENS times the cycles of {work}.": "ens_cycles" in shown,
+        f"The {last} is ENS times the cycles of {work}.": "ens_cycles" in shown,
+        "Rand. bits are the most entropy that one command takes.": "entropy_bits" in shown,
         "Bold is best.": best,
     }
     note = " ".join(text for text, applies in notes.items() if applies)
@@ -198,6 +200,7 @@ def macros(study: Study) -> str:
         "total",
         "clock",
         "throughput",
+        "entropy",
     )
     figures = [each for each in by_topic(study.figures, *topics) if "page" in each.outputs]
     texts = {}

@@ -89,7 +89,8 @@ def _of_points(title: str, level: Level) -> Callable[[Study], Table]:
         # Columns that came later stand last, so that each earlier one keeps its place.
         last = names.index("slices") + 1
         columns = ["design", *scheme, "target", "status", *names[:last], "stale", "note"]
-        columns += ["rtl", "deviations", *names[last:], *["first_order_leak"] * (level == "kem")]
+        latest = ["first_order_leak", "entropy_bits"] if level == "kem" else []
+        columns += ["rtl", "deviations", *(n for n in names[last:] if n not in latest), *latest]
         details = [figure.name for figure in figures if "text" not in figure.outputs]
         points = study.points[study.points.level == level]
         return Table(title, points, columns, study, [*details, "note", "deviations"])

@@ -17,7 +17,16 @@ from kyberbench.harness.reports.ranking import best_values, groups, pareto_front
 from kyberbench.harness.reports.study import Study
 from kyberbench.harness.reports.tables import RTL_NOTE, STALE_NOTE, TABLES
 
-TOPICS: tuple[Topic, ...] = ("cycles", "total", "area", "clock", "time", "product", "throughput")
+TOPICS: tuple[Topic, ...] = (
+    "cycles",
+    "total",
+    "area",
+    "clock",
+    "time",
+    "product",
+    "throughput",
+    "entropy",
+)
 SECTIONS = ("ranking", "sensitivity", "ablation", "leakage", "published", "board")
 
 

@@ -45,6 +45,7 @@ class DrivenKemSimulator(DrivenSimulator):
     def __init__(self, core: DrivenKem, deadline: Deadline, builder: Builder = from_rtl) -> None:
         super().__init__(core, deadline, builder)
         self.scheme = core.scheme
+        self.entropy_width = len(getattr(core, core.entropy)) if core.entropy else 0
         self.has_resident_command = any(name.startswith(RESIDENT) for name in core.programs)
 
     def run(self, requests: Sequence[Request]) -> list[Reply]:
@@ -66,7 +67,14 @@ class DrivenKemSimulator(DrivenSimulator):
         output = outcome.answer.to_bytes(size, "little")
         claimed = {"core": total_cycles(outcome.timeline.claimed_work())}
         return Reply(
-            outcome.status, output, outcome.cycles, claimed, (), outcome.fault, outcome.timed_cycles
+            outcome.status,
+            output,
+            outcome.cycles,
+            claimed,
+            (),
+            outcome.fault,
+            outcome.timed_cycles,
+            entropy_words=outcome.entropy_words,
         )
 
     def call_of(self, request: Request) -> Call:

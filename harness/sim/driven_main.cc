@@ -22,13 +22,13 @@ struct Call {
 // `detail` is a refusal's status, or the operation that last waited. Times count from `start`.
 struct Outcome {
   uint64_t start = 0;
-  uint32_t ending = ENDED, detail = NONE, cycles = 0;
+  uint32_t ending = ENDED, detail = NONE, cycles = 0, entropy_words = 0;
   Words answer, inputs, reads, done_waits, busy_edges, fed_back;
 
   void write(FILE *file) {
     std::sort(fed_back.begin(), fed_back.end());
     fed_back.erase(std::unique(fed_back.begin(), fed_back.end()), fed_back.end());
-    Words head = {ending, detail, cycles, uint32_t(start), uint32_t(start >> 32)};
+    Words head = {ending, detail, cycles, entropy_words, uint32_t(start), uint32_t(start >> 32)};
     for (Words *words : {&head, &answer, &inputs, &reads, &done_waits, &busy_edges, &fed_back})
       write_words(*words, file);
   }
@@ -49,8 +49,8 @@ class Host {
  public:
   explicit Host(FILE *job)
       : reset_cycles(read_word(job)), setup_limit(read_word(job)), busy(read_word(job)),
-        entropy_offset(read_word(job)), entropy_width(read_word(job)), seed(read_word(job)),
-        bands(read_words(job)) {
+        entropy_offset(read_word(job)), entropy_width(read_word(job)), entropy_taken(read_word(job)),
+        seed(read_word(job)), bands(read_words(job)) {
     for (uint32_t count = read_word(job); count; count--) programs.emplace_back(job);
   }
 
@@ -73,7 +73,8 @@ class Host {
   }
 
  private:
-  uint32_t reset_cycles, setup_limit, busy, entropy_offset, entropy_width, seed;
+  uint32_t reset_cycles, setup_limit, busy, entropy_offset, entropy_width, entropy_taken, seed;
+  uint32_t ticks = 0, takes = 0;  // Since the last call or reset: all cycles, and those that take entropy.
   uint64_t random = 0, cycle = 0;
   Words bands, stops, outputs, bits, value, at_power_up;
   std::vector<Words> states;
@@ -84,6 +85,8 @@ class Host {
   Outcome outcome;
 
   static uint32_t *input_words() { return static_cast<uint32_t *>(inputs); }
+
+  bool is_high(uint32_t output) const { return outputs[output / 32] >> output % 32 & 1; }
 
   // Only a model with a scan port can do this a second time.
   void power_up() {
@@ -101,6 +104,8 @@ class Host {
     if (needs_reset && !reset()) return;
     idle(call.idle_before);
     play(call);
+    outcome.entropy_words = takes == ticks ? outcome.cycles : takes;
+    ticks = takes = 0;
     if ((needs_reset = call.reset_at != NONE) && call.reset_at > outcome.cycles)
       idle(call.reset_at - outcome.cycles);
   }
@@ -119,7 +124,8 @@ class Host {
       copy_bits(input_words(), entropy_offset + done, &word, 0, std::min(entropy_width - done, 32u));
     }
     model.cycle([&] { memcpy(outputs.data(), outputs_now(), OUTPUT_BYTES); });
-    cycle++;
+    cycle++, ticks++;
+    takes += entropy_taken == NONE || is_high(entropy_taken);
   }
 
   void idle(uint32_t cycles) {
@@ -135,6 +141,7 @@ class Host {
       write(op);
     }
     set_reset(true), idle(reset_cycles), set_reset(false);
+    ticks = takes = 0;
     Call setup;
     setup.limit = setup_limit;
     play(setup);
@@ -154,7 +161,7 @@ class Host {
         return;
       }
       tick();
-      if (busy != NONE && (outputs[busy / 32] >> busy % 32 & 1) != outcome.busy_edges.size() % 2)
+      if (busy != NONE && is_high(busy) != outcome.busy_edges.size() % 2)
         outcome.busy_edges.push_back(outcome.cycles);
     }
     program.answer.collect(outcome.answer, bits);

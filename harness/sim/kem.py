@@ -52,6 +52,8 @@ class Reply:
     """`status` is None after a reset or a `fault`, which names a broken port rule.
 
     With `Request.profile`, `timeline` has a number for each cycle, with a bit for each of `UNITS`.
+    `entropy_words` are those taken since the command before ended. For a core that takes one in
+    every cycle, as any without `entropy_taken` does, they are its `cycles`.
     """
 
     status: Status | None
@@ -63,6 +65,7 @@ class Reply:
     core_cycles: int | None = None  # From start to done, for a core with a driver.
     io_alone: int = 0  # The cycles in which a word moves while no unit works.
     shows_payload: bool = False  # Whether `o__payload` was ever not zero while `o__valid` was low.
+    entropy_words: int = 0
 
     @property
     def timed_cycles(self) -> int:
@@ -107,7 +110,7 @@ class HostProgram:
 
     def _reply(self, *lists: Any) -> Reply:
         head, output, busy, timeline, letters = lists
-        status, cycles, io_alone, shows_payload, words_read, assertion = head.tolist()
+        status, cycles, io_alone, shows_payload, words_read, assertion, entropy = head.tolist()
         fault = bytes(letters.tolist()).decode()
         if assertion:
             fault += f": {self._program.assertions[assertion - 1].strip()}"
@@ -119,11 +122,14 @@ class HostProgram:
             timeline=timeline.tolist(),
             io_alone=io_alone,
             shows_payload=bool(shows_payload),
+            entropy_words=entropy,
             fault=f"{fault} ({words_read} words read, {len(output)} written)" if fault else None,
         )
 
 
 class KemProgram(HostProgram):
+    entropy_width = 0  # Of the core's port, if it has one.
+
     def __init__(self, scheme: Scheme, program: Program, deadline: Deadline) -> None:
         super().__init__(program, deadline)
         self.scheme = scheme
@@ -132,6 +138,8 @@ class KemProgram(HostProgram):
 class KemSimulator(KemProgram):
     def __init__(self, core: KemCore, deadline: Deadline, builder: Builder = from_rtl) -> None:
         super().__init__(core.scheme, builder(core, STREAM_HOST, deadline), deadline)
+        if "entropy" in core.signature.members:
+            self.entropy_width = len(core.entropy)
 
 
 class SignatureSimulator(HostProgram):

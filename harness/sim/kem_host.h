@@ -22,6 +22,7 @@ struct Outputs {
   bool cmd_ready, i_ready, o_valid, status_valid;
   uint64_t o, status, activity;
   uint32_t broken_assertion = 0;
+  bool entropy_taken = true;  // as for a core without that port
 };
 
 constexpr uint64_t NEVER = ~uint64_t(0), NO_PARAMETER_SET = 3;
@@ -36,7 +37,8 @@ struct Command {
   Words input, i_pauses, o_pauses;
 
   uint64_t offered = NEVER, accepted = NEVER, cycles = 0, status = NEVER;
-  uint64_t busy[UNITS] = {}, io_alone = 0;
+  uint64_t busy[UNITS] = {}, io_alone = 0, entropy_words = 0;
+  bool always_takes_entropy = true;
   bool shows_payload = false;  // o__payload was not zero while o__valid was low
   Words output, timeline;
 };
@@ -85,6 +87,7 @@ class Host {
     } else {
       if (out.broken_assertion && !fault)
         assertion = out.broken_assertion, fail("an assertion of the design fails");
+      count_entropy(out);
       // In this order, a status can't share a cycle with the last word of its command.
       watch_status(in, out);
       watch_inputs(in, out);
@@ -103,7 +106,8 @@ class Host {
       const Command &c = commands[n];
       const char *text = fault && n == culprit ? fault : "";
       const uint64_t words_read = n == fed_at_fault ? word_at_fault : c.input.size();
-      const Words head = {c.status, c.cycles, c.io_alone, c.shows_payload, words_read, *text ? assertion : 0};
+      const Words head = {c.status, c.cycles, c.io_alone, c.shows_payload, words_read, *text ? assertion : 0,
+                          c.always_takes_entropy ? c.cycles : c.entropy_words};
       const Words busy(c.busy, c.busy + UNITS), letters(text, text + strlen(text));
       for (const Words *list : {&head, &c.output, &busy, &c.timeline, &letters}) write_words(*list, file);
     }
@@ -181,6 +185,13 @@ class Host {
     else held_word = out.o, o_waited++;
     quiet = 0;
     if (commands[answered].output.size() > MOST_WORDS) fail("the output does not end");
+  }
+
+  // A word that is taken between commands counts for the next one.
+  void count_entropy(const Outputs &out) {
+    if (answered == commands.size()) return;
+    commands[answered].entropy_words += out.entropy_taken;
+    commands[answered].always_takes_entropy &= out.entropy_taken;
   }
 
   void count_activity(const Inputs &in, const Outputs &out) {

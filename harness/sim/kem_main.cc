@@ -8,6 +8,7 @@
 #define SET_RESET(value) port("rst").words[0] = value
 #define SET_OPTIONAL(name, value) if (has_port(#name)) port(#name).words[0] = value
 #define PROBE(name) 0  // It is no port, so synthesis has removed it.
+#define TAKES_ENTROPY (!has_port("entropy_taken") || port("entropy_taken").words[0])
 #elif defined(VERILATED_MODEL)
 #include "verilated_model.h"
 // Verilator spells the second underscore of `cmd__valid` as __05F.
@@ -16,6 +17,7 @@
 #define SET_RESET(value) top.rst = value
 #define SET_PORT(name, value) top.name = value
 #define PROBE(name) top.name
+#define ENTROPY_TAKEN top.entropy_taken
 #else
 #include "model.h"
 #define SET(stream, part, value) top.p_##stream##____##part.set(value)
@@ -23,6 +25,7 @@
 #define SET_RESET(value) top.p_rst.set(value)
 #define SET_PORT(name, value) top.p_##name.set(value)
 #define PROBE(name) value_of(top.p_##name).get<uint32_t>()
+#define ENTROPY_TAKEN value_of(top.p_entropy__taken).template get<uint32_t>()
 #endif
 
 #ifndef SET_OPTIONAL
@@ -37,6 +40,11 @@
 OPTIONAL_PORT(level)
 OPTIONAL_PORT(entropy)
 #define SET_OPTIONAL(name, value) set_##name(top, value, 0)
+template <class Top>
+auto takes_entropy(Top &top, int) -> decltype(bool(ENTROPY_TAKEN)) { return ENTROPY_TAKEN; }
+template <class Top>
+bool takes_entropy(Top &, long) { return true; }
+#define TAKES_ENTROPY takes_entropy(top, 0)
 #endif
 
 struct Device : Model {
@@ -58,6 +66,7 @@ struct Device : Model {
       out.o = GET(o, payload);
       out.status_valid = GET(status, valid);
       out.status = GET(status, payload);
+      out.entropy_taken = TAKES_ENTROPY;
       out.activity = PROBE(activity);
       out.broken_assertion = PROBE(assertion);
     });

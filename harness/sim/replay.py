@@ -50,6 +50,7 @@ class Outcome:
     """`status` is None after a reset or a `fault`. `cycles` are all of the command's.
 
     `fed_back` has a hash of each value that the driver wrote from what it had read.
+    `entropy_words` are counted as for a `Reply`.
     """
 
     status: Status | None
@@ -58,6 +59,7 @@ class Outcome:
     fault: str | None = None
     timeline: Timeline = field(default_factory=Timeline)
     fed_back: bytes = b""
+    entropy_words: int = 0
 
     @property
     def timed_cycles(self) -> int:
@@ -121,7 +123,9 @@ class Replayer:
         busy = self._port(core.busy).offset if core.busy else _NONE
         entropy = self._ports.get(self.entropy)
         place = (entropy.offset, entropy.width) if entropy else (0, 0)
-        return _words(core.reset_cycles, core.max_cycles, busy, *place, self.program.noise.seed)
+        taken = self._ports[core.entropy_taken].offset if core.entropy_taken else _NONE
+        seed = self.program.noise.seed
+        return _words(core.reset_cycles, core.max_cycles, busy, *place, taken, seed)
 
     def _port(self, name: str) -> Any:
         return self._ports[self.core.rtl_names[name]]
@@ -177,7 +181,7 @@ class Replayer:
 
     def _outcome(self, *lists: Any) -> Outcome:
         head, answer, inputs, reads, done_waits, busy_edges, fed_back = lists
-        ending, detail, cycles, low, high = head.tolist()
+        ending, detail, cycles, entropy_words, low, high = head.tolist()
         if ending >= _Ending.HUNG:
             fault = f"the core hangs: {self._awaited(detail)} after {cycles} cycles"
             prefix = "after reset, " * (ending == _Ending.HUNG_AFTER_RESET)
@@ -193,7 +197,7 @@ class Replayer:
             busy_edges.tolist() if self.core.busy else None,
         )
         number = int.from_bytes(answer.tobytes(), "little")
-        return Outcome(Status.OK, number, cycles, None, timeline, fed_back.tobytes())
+        return Outcome(Status.OK, number, cycles, None, timeline, fed_back.tobytes(), entropy_words)
 
     def _awaited(self, index: int) -> str:
         op = None if index == _NONE else self._operations[index]

@@ -22,7 +22,7 @@ from kyberbench.harness.tools.job import FinishedJob, Job, JobRunner, Stage
 _CLAIMS = (
     *("scheme", "convention", "pointwise", "read_latency", "background_io", "operations"),
     *("signs_mu", "commands", "lacks", "signed", "busy", "entropy", "has_entropy"),
-    *("programs", "reset_cycles", "max_cycles"),
+    *("entropy_taken", "programs", "reset_cycles", "max_cycles"),
 )
 SHARED_TOP = "signature"  # As for the design's signature rows, which then share the synthesis.
 

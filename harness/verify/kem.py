@@ -99,6 +99,8 @@ def _check_parameter_sets(
     if QUIET_PAYLOAD in tally.passed and any(reply.shows_payload for reply in replies):
         del tally.passed[QUIET_PAYLOAD]
         failed = sorted([*failed, QUIET_PAYLOAD])
+    entropy = [each.entropy_bits or {} for each in found.values()]
+    most_entropy = {name: max(own[name] for own in entropy) for name in entropy[0]}
     return found[HEADLINE_PARAMETER_SET].model_copy(
         update={
             "kat_cases": sum(each.kat_cases for each in found.values()),
@@ -106,6 +108,7 @@ def _check_parameter_sets(
             "failed_checks": failed or None,
             "needs_zero": program.noise.needs_zero,
             "levels": {name: each.cycles for name, each in found.items()},
+            "entropy_bits": most_entropy or None,
         }
     )
 
@@ -192,12 +195,17 @@ def check_program(
 
     named = {command.name.lower(): own for command, own in replies.items()}
     missing = [name for name in KEM_COMMANDS if name not in named]
+    entropy_bits = {
+        name: program.entropy_width * max(reply.entropy_words for reply in own)
+        for name, own in named.items()
+    }
     return KemEvidence(
         kat_cases=len(records),
         kat_digest=DIGESTS[scheme.name],
         checks=tally.passed,
         needs_zero=program.noise.needs_zero,
         cycles={name: Cycles.of([reply.cycles for reply in own]) for name, own in named.items()},
+        entropy_bits=entropy_bits if program.entropy_width else None,
         **tally.declarations(missing),
         **_profile(replies, records, scheme)
         if isinstance(program, KemProgram)

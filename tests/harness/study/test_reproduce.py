@@ -158,4 +158,5 @@ def test_no_number_of_a_record_escapes_the_comparison():
             assert compare(stored, fresh).finding == "mismatch"
         shown |= {figure.name for figure in FIGURES if figure.path(stored) in figures(stored)}
     measured = {figure.name for figure in FIGURES if not isinstance(figure.source, Derived)}
-    assert measured - shown == {"slices"}  # Only Vivado counts them.
+    # Only Vivado counts slices, and only a masked core takes entropy.
+    assert measured - shown <= {"slices", "entropy_bits"}
