@@ -14,9 +14,10 @@ from kyberbench.harness.cli.options import (
     point_options,
     running_options,
 )
+from kyberbench.harness.engine.progress import showing_steps
+from kyberbench.harness.leakage.reproduction import reproduce_leakage
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.points import Point
-from kyberbench.harness.model.records import Record
 from kyberbench.harness.study import reproduction
 from kyberbench.harness.study.comparison import Comparison
 from kyberbench.harness.study.plan import Choice
@@ -51,33 +52,39 @@ def reproduce(
 ) -> None:
     """Run the rows of DIR again without the cache, and compare every figure.
 
-    The flags choose rows, and DIR is only read. Exits with 1 on a mismatch, and otherwise with 2
-    if a row could not be checked here.
+    The flags choose rows, with `leakage` as the target of leakage records. DIR is only read. Exits
+    with 1 on a mismatch, and otherwise with 2 if a row could not be checked here.
     """
     if out and out.resolve().is_relative_to(folder.resolve()):
         raise InputError(f"--out: give a folder outside {folder}, which is only read")
-    chosen = reproduction.choose_records(folder, Choice(**flags), partial(click.echo, err=True))
+    note = partial(click.echo, err=True)
+    chosen, leakage = reproduction.choose_records(folder, Choice(**flags), note)
     findings: Counter[str] = Counter()
 
-    def show(record: Record, comparison: Comparison) -> None:
+    def show(point: Point, comparison: Comparison) -> None:
         findings[comparison.finding] += 1
-        click.echo(describe(record.point, comparison))
+        click.echo(describe(point, comparison))
 
     try:
-        reproduction.reproduce(
-            chosen,
-            show,
-            out=out,
-            timeout=timeout,
-            jobs=jobs,
-            scheduler=scheduler,
-            target_options={"liberty": liberty},
-        )
+        if chosen:
+            reproduction.reproduce(
+                chosen,
+                lambda record, comparison: show(record.point, comparison),
+                out=out,
+                timeout=timeout,
+                jobs=jobs,
+                scheduler=scheduler,
+                target_options={"liberty": liberty},
+            )
+        for stored in leakage:
+            with showing_steps():
+                comparison = reproduce_leakage(stored, out=out, timeout=timeout, jobs=jobs)
+            show(Point(stored.workload, reproduction.LEAKAGE), comparison)
     except KeyboardInterrupt:
         click.echo("Interrupted. The rows above had finished.", err=True)
         raise click.exceptions.Exit(130) from None
     click.echo(
-        f"{findings['reproduced']} of {len(chosen)} rows reproduced,"
+        f"{findings['reproduced']} of {len(chosen) + len(leakage)} rows reproduced,"
         f" {findings['mismatch']} mismatched, {findings['not checked']} not checked"
     )
     raise click.exceptions.Exit(1 if findings["mismatch"] else 2 if findings["not checked"] else 0)

@@ -1,1 +1,1 @@
-"""Tests whether the switching of a simulated KEM depends on its secrets. See docs/leakage.md."""
+"""Tests whether a probe on a simulated KEM tells anything of its secrets. See docs/leakage.md."""

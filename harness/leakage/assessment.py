@@ -1,132 +1,154 @@
-"""Runs one test on a core, confirms what it finds on fresh traces, and says where that is."""
+"""Runs all the tests on a core, side by side, and gives their record."""
 
+import gzip
 import logging
-from collections.abc import Callable, Iterator
-from itertools import pairwise
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cached_property, partial
 
-import numpy as np
-
-from kyberbench.harness.designs.core import Core
-from kyberbench.harness.leakage.bench import Bench
-from kyberbench.harness.leakage.parallel import Array
-from kyberbench.harness.leakage.statistics import (
-    ORDERS,
-    USUAL_THRESHOLD,
-    Contributions,
-    Welch,
-    require_scalib,
-    threshold,
-)
-from kyberbench.harness.leakage.stimuli import SET_SIZE, Batch, Stimuli
-from kyberbench.harness.model.leakage_records import CURVE_POINTS, Finding, LeakageRecord, Outcome
+from kyberbench.harness.designs.core import Core, has_driver
+from kyberbench.harness.designs.python_file import design_errors
+from kyberbench.harness.engine.cache import Cache
+from kyberbench.harness.engine.runner import Runner
+from kyberbench.harness.leakage.bench import LABELS
+from kyberbench.harness.leakage.bit_tests import run_bit_test
+from kyberbench.harness.leakage.glitch_tests import run_glitch_test
+from kyberbench.harness.leakage.mapped_core import MappedCore
+from kyberbench.harness.leakage.mapping import map_core
+from kyberbench.harness.leakage.net_probes import ProbedNetlist, probe_every_net
+from kyberbench.harness.leakage.reader import TOP, logic_netlist
+from kyberbench.harness.leakage.schedule import Schedule
+from kyberbench.harness.leakage.settings import Settings, matches
+from kyberbench.harness.model.errors import InputError, JobFailure, ToolError, not_in_design
+from kyberbench.harness.model.leakage_records import TESTS, LeakageRecord, Outcome
+from kyberbench.harness.model.points import Workload
+from kyberbench.harness.netlist.built_core import BuiltCore
 from kyberbench.harness.netlist.emit import emit, rtl_hash
+from kyberbench.harness.tools.cache_folder import cache_root
+from kyberbench.harness.tools.process import Deadline
+from kyberbench.harness.tools.yowasp import YOSYS, tool_versions
+from kyberbench.harness.verify.failure import GateFailure
 
-TESTS = ("key", "message")
-MIN_TRACES = 100  # With fewer, t is too far from a normal variable for the threshold to hold.
-# The first batch is taken in parts, so that the count of traces to a strong leak means something.
-_FIRST_PARTS = (0, 32, 64, 128, SET_SIZE)
-# A finding gets up to so many times the test's traces to show itself again.
-_CONFIRMING_FACTOR = 2
+MOST_DEFAULT_JOBS = 2  # Each may take 1.5 GB.
 
 _log = logging.getLogger(__name__)
 
 
-class _Peak(NamedTuple):
-    sample: int
-    sign: float
-    traces_to_leak: int
+class Subject:
+    """A core, as the RTL that it is and as the netlist that it becomes."""
+
+    def __init__(self, core: Core, settings: Settings) -> None:
+        self._core, self._settings = core, settings
+        self.gateware = gateware = core.build()
+        if "decaps" not in gateware.commands:
+            raise InputError("this core does not decapsulate, so it has no key to test")
+        if "implicit-rejection" in gateware.lacks:
+            raise InputError("the tests need implicit rejection, without which K would differ")
+        self.tests = [test for test in TESTS if test != "encaps" or test in gateware.commands]
+        self.cache = Cache(cache_root(), timeout=settings.timeout)
+        labels = {} if has_driver(gateware) else {n: getattr(gateware, n) for n in LABELS}
+        labels = {name: signal for name, signal in labels.items() if signal is not None}
+        _log.info("Building the simulator")
+        rtlil = emit(gateware, name=TOP, extra_ports=labels)
+        netlist = logic_netlist(rtlil, Deadline(settings.timeout))
+        self._names = dict.fromkeys(probe.name for probe in netlist.probes)
+        netlist.probes = [each for each in netlist.probes if not settings.is_public(each.name)]
+        if self._names and not netlist.probes:
+            raise InputError("--public leaves nothing to test")
+        self.schedule = Schedule(netlist)
+
+    @cached_property
+    def built(self) -> BuiltCore:
+        """The simulation starts all state at zero, so synthesis must not assume otherwise."""
+        rtlil = emit(self._core.build(), name=self._core.level)
+        return BuiltCore(self._core.level, rtl_hash(rtlil), gzip.compress(rtlil.encode(), 3), True)
+
+    def mapped(self) -> MappedCore:
+        runner = Runner(self.cache).working_on(f"{self._core} for {self._settings.target}")
+        try:
+            return MappedCore(*map_core(self.built, self._settings.target, runner), self._names)
+        except JobFailure as failure:
+            raise ToolError(f"its synthesis {failure.problem}: {failure.reason}") from failure
+
+    def probed(self) -> ProbedNetlist:
+        return probe_every_net(self.mapped(), self._settings.is_public)
+
+    def public_signals(self) -> list[str]:
+        """Those that the user has named. Only a name that the RTL lacks needs the netlist."""
+        names: Iterable[str] = self._names
+        if self._unmatched(names):
+            mapped = self.mapped()
+            names = [*names, *(name for net in mapped.wires() for name in mapped.aliases(net))]
+        if unknown := self._unmatched(names):
+            raise InputError(f"--public: {not_in_design('signal', unknown[0], self._names)}")
+        return sorted(set(filter(self._settings.is_public, names)))
+
+    def _unmatched(self, names: Iterable[str]) -> list[str]:
+        return [p for p in self._settings.public if not any(matches(name, p) for name in names)]
 
 
-def assess(core: Core, traces: int, seed: int, timeout: float) -> LeakageRecord:
+def assess(workload: Workload, settings: Settings, jobs: int) -> LeakageRecord:
     """Raises `GateFailure` for a wrong answer, and for timing that depends on the data."""
-    scalib = require_scalib()
-    _log.info("Building the simulator")
-    bench = Bench(core.build(), timeout)
-    outcomes = [outcome for test in TESTS for outcome in run_test(bench, test, traces, seed)]
+    try:
+        with design_errors(f"{workload} does not build", but=(GateFailure, OSError)):
+            return _run_tests(Core.of(workload), settings, jobs)
+    except ToolError as error:  # Its usual status, 1, would read as a leak.
+        raise InputError(f"{workload} was not tested: {error}") from error
+
+
+def _run_tests(core: Core, settings: Settings, jobs: int) -> LeakageRecord:
+    """A core whose bits leak is spared the glitch tests, which see those bits too."""
+    subject = Subject(core, settings)
+    public, gateware = subject.public_signals(), subject.gateware
+    with _workers(jobs, subject, settings) as pool:
+        runs = [
+            pool.submit(run_bit_test, gateware, subject.schedule, test, settings)
+            for test in subject.tests
+        ]
+
+        def probed_unless_leaking() -> ProbedNetlist | None:
+            ended = (run.result().outcomes for run in runs[:1] + [r for r in runs if r.done()])
+            return None if any(map(_leak, ended)) else subject.probed()
+
+        mapping = pool.submit(probed_unless_leaking)
+        outcomes = [outcome for run in runs for outcome in run.result().outcomes]
+        if not _leak(outcomes) and (netlist := mapping.result()):
+            timelines = (run.result().timeline for run in runs)
+            run_test = partial(run_glitch_test, gateware, netlist, settings)
+            try:
+                outcomes += pool.map(run_test, subject.tests, timelines)
+            except GateFailure as failure:
+                raise ToolError(f"its RTL is right, but as a netlist {failure}") from failure
+    outcomes.sort(key=lambda each: (TESTS.index(each.test), each.order, each.probes))
     assert core.scheme
     return LeakageRecord(
         design=core.design,
         scheme=core.scheme,
-        rtl_hash=rtl_hash(emit(core.build(), name=core.level)),
-        tools={"scalib": scalib},
-        seed=seed,
-        first_cycle=bench.first_cycle,
+        rtl_hash=subject.built.rtl_hash,
+        tools={name: tool_versions()[name] for name in ("amaranth", YOSYS)},
+        seed=settings.seed,
+        traces=settings.traces,
+        target=settings.target,
+        keeps_key="resident-key" not in gateware.lacks,
+        public_patterns=list(settings.public),
+        public_signals=public,
+        entropy_bits=max(run.result().timeline.trace.entropy_bits for run in runs) or None,
         outcomes=outcomes,
     )
 
 
-def run_test(bench: Bench, test: str, traces: int, seed: int) -> list[Outcome]:
-    """An outcome for each order. `test` names a method of `Stimuli`, and each set has `traces`."""
-    rng = np.random.default_rng([seed, *test.encode()])
-    batches = getattr(Stimuli(bench.scheme, rng), test)
-    welch, first_over = Welch(), None
-    for batch in bench.traces(batches(), rng):
-        edges = np.minimum((0, SET_SIZE) if welch.traces else _FIRST_PARTS, traces - welch.traces)
-        for start, end in pairwise(dict.fromkeys(edges)):
-            welch.add(batch.samples, range(start, end))
-            t, bound = welch.t(), threshold(batch.samples.shape[1])
-            over = np.where(abs(t) > bound, welch.traces, traces)
-            first_over = over if first_over is None else np.minimum(first_over, over)
-        _log.info("Test %s: %d of %d traces a set", test, welch.traces, traces)
-        if welch.traces == traces:
-            break
-    assert first_over is not None
-
-    peaks: dict[int, _Peak] = {
-        order: _Peak(
-            worst := int(abs(own).argmax()), np.sign(own[worst]), first[abs(own) > bound].min()
-        )
-        for order, own, first in zip(ORDERS, t, first_over, strict=True)
-        if abs(own).max() > bound
-    }
-    findings = _confirm(bench, batches, rng, peaks, _CONFIRMING_FACTOR * traces) if peaks else {}
-    return [
-        Outcome(
-            test=test,
-            order=order,
-            traces=traces,
-            samples=len(own),
-            max_t=round(abs(own).max(), 2),
-            threshold=round(bound, 2),
-            finding=findings.get(order),
-            curve=_envelope(abs(own)),
-        )
-        for order, own in zip(ORDERS, t, strict=True)
-    ]
+@contextmanager
+def _workers(jobs: int, subject: Subject, settings: Settings) -> Iterator[ThreadPoolExecutor]:
+    """The simulator runs without Python's lock. What still runs at the end is stopped."""
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            yield pool
+        finally:
+            settings.stop.set()
+            subject.cache.cancel.set()
+            pool.shutdown(cancel_futures=True)
 
 
-def _confirm(
-    bench: Bench,
-    batches: Callable[[], Iterator[Batch]],
-    rng: np.random.Generator,
-    peaks: dict[int, _Peak],
-    most: int,
-) -> dict[int, Finding]:
-    """The peaks that fresh traces show again with the same sign, by the bound for one sample."""
-    samples = [peak.sample for peak in peaks.values()]
-    welch, findings = Welch(), dict[int, Finding]()
-    contributions = {order: Contributions(len(bench.registers)) for order in peaks}
-    for batch in bench.traces(batches(), rng, samples):
-        welch.add(batch.samples[:, samples])
-        _log.info("Confirming a finding: %d fresh traces a set", welch.traces)
-        for column, (order, peak) in enumerate(peaks.items()):
-            snapshot, t = batch.snapshots[peak.sample], welch.t()[order - 1, column]
-            contributions[order].add(snapshot.toggles)
-            if order not in findings and peak.sign * t > USUAL_THRESHOLD:
-                findings[order] = Finding(
-                    cycle=bench.first_cycle + peak.sample,
-                    step=bench.step(peak.sample, snapshot),
-                    source=bench.registers[contributions[order].largest(order, peak.sign)],
-                    traces_to_leak=int(peak.traces_to_leak),
-                    confirming_traces=welch.traces,
-                )
-        if len(findings) == len(peaks) or welch.traces >= most:
-            break
-    return findings
-
-
-def _envelope(values: Array) -> list[Any]:
-    """The largest value of each of up to `CURVE_POINTS` equal spans."""
-    spans = np.array_split(values, min(CURVE_POINTS, len(values)))
-    return [round(float(span.max()), 1) for span in spans]
+def _leak(outcomes: Iterable[Outcome]) -> bool:
+    return any(each.findings for each in outcomes if each.order == 1)

@@ -8,18 +8,11 @@ from typing import Any
 import numpy as np
 
 from kyberbench.common.interfaces import Command, Status
-from kyberbench.common.params import WORD_BITS, Scheme
+from kyberbench.common.params import WORD_BITS, WORD_BYTES, Scheme
 from kyberbench.harness.drivers import program as ops
 from kyberbench.harness.drivers.base import SETUP, at_parameter_set
 from kyberbench.harness.drivers.data import FIRST_INPUT
-from kyberbench.harness.leakage.parallel import (
-    ROW_BYTES,
-    Array,
-    Condition,
-    CopiesDiffer,
-    ParallelSimulation,
-    in_every_copy,
-)
+from kyberbench.harness.leakage.parallel import Array, Condition, CopiesDiffer, ParallelSimulation
 from kyberbench.harness.sim.kem import HANG_CYCLES
 
 
@@ -36,7 +29,6 @@ class Answer:
     answered: int
 
 
-_NO_OUTPUT = np.empty((0, ROW_BYTES), np.uint8)
 # It yields what it waits for: a number of cycles, or an output.
 Track = Iterator[Sequence[int | Condition]]
 
@@ -45,15 +37,15 @@ class StreamHost:
     """A host that never waits, as in the gate's count of cycles."""
 
     def __init__(self, simulation: ParallelSimulation, scheme: Scheme) -> None:
-        self._sim = simulation
+        self._sim, self._most_words = simulation, scheme.dk_bytes // WORD_BYTES
         for port, value in (("level", scheme.level), ("o__ready", 1), ("status__ready", 1)):
             simulation.write(port, value)
         simulation.reset(1)
 
     def run(self, command: Command, data: Array) -> Answer:
-        """A command that fails or hangs has no output."""
+        """A command that fails, hangs or never stops writing has no output."""
         sim, start = self._sim, self._sim.cycle
-        words, output = list(data.reshape(-1, WORD_BITS, ROW_BYTES))[::-1], [_NO_OUTPUT]
+        words, output = list(data.reshape(-1, WORD_BITS, sim.row_bytes))[::-1], [data[:0]]
         awaited, loaded, answered = ["cmd__ready", "i__ready", "o__valid", "status__valid"], 0, 0
         sim.write("cmd__payload", command.value)
         while True:
@@ -73,9 +65,10 @@ class StreamHost:
             if "o__valid" in moved:
                 output.append(sim.read_copies("o__payload"))
                 answered = answered or sim.cycle - start - 1
-            if "status__valid" in moved or not moved:
-                is_ok = moved and sim.read("status__payload") == Status.OK.value
-                rows = np.concatenate(output) if is_ok else _NO_OUTPUT
+            has_status = "status__valid" in moved
+            if has_status or not moved or len(output) > self._most_words:
+                is_ok = has_status and sim.read("status__payload") == Status.OK.value
+                rows = np.concatenate(output) if is_ok else data[:0]
                 return Answer(rows, sim.cycle - start, loaded, answered)
 
 
@@ -89,7 +82,7 @@ class DriverHost:
         self._sim, self._core, self._names = simulation, core, core.rtl_names
         self._level = scheme.level if core.scheme.has_several_parameter_sets else None
         self._rows = np.zeros(
-            (max(each.end for each in core.programs.values()), ROW_BYTES), np.uint8
+            (max(each.end for each in core.programs.values()), simulation.row_bytes), np.uint8
         )
         setup = core.programs[SETUP]
         idle_values = takewhile(lambda op: isinstance(op, ops.Write), setup.operations)
@@ -113,7 +106,7 @@ class DriverHost:
         for needs in self._track(program.operations):
             most = start + self._core.max_cycles - sim.cycle
             if self._is_refused or most <= 0:
-                return Answer(_NO_OUTPUT, sim.cycle - start, 0, 0)
+                return Answer(self._rows[:0], sim.cycle - start, 0, 0)
             conditions = [need for need in needs if isinstance(need, Condition)]
             sim.wait_for_any(conditions, min([most, *(n for n in needs if isinstance(n, int))]))
         output = self._gather(program.answer, program.answer_width)
@@ -155,14 +148,14 @@ class DriverHost:
 
     def _has_ended(self, poll: ops.Poll) -> bool:
         width = poll.mask.bit_length()
-        rows = self._gather(poll.data, width) & in_every_copy(poll.mask, width)
+        rows = self._gather(poll.data, width) & self._sim.in_every_copy(poll.mask, width)
         found = int.from_bytes(np.packbits(rows[:, 0] & 1, bitorder="little").tobytes(), "little")
-        if not np.array_equal(rows, in_every_copy(found, width)):
+        if not np.array_equal(rows, self._sim.in_every_copy(found, width)):
             raise CopiesDiffer
         return bool(found) if poll.value is None else found == poll.value
 
     def _gather(self, gather: ops.Gather, width: int) -> Array:
-        rows = in_every_copy(gather.constant, width)
+        rows = self._sim.in_every_copy(gather.constant, width)
         for place, mask, position in gather.runs:
             own = rows[position:][: mask.bit_length()]
             own[:] = self._rows[place:][: len(own)]

@@ -21,13 +21,19 @@ class AndXor(NamedTuple):
 
 
 class Register(NamedTuple):
-    """`state` takes `following` at each edge. One that `is_probe` only watches a port."""
+    """`state` takes `following` at each edge."""
 
-    name: str
     following: Bus
     state: Bus
     initial: int = 0
-    is_probe: bool = False
+
+
+class Probe(NamedTuple):
+    """Nets that a test watches. On a memory's contents, it compares them with the `old` word."""
+
+    name: str
+    nets: Bus
+    old: Bus = ()
 
 
 class Read(NamedTuple):
@@ -37,12 +43,8 @@ class Read(NamedTuple):
 
 
 class Write(NamedTuple):
-    """Each bit of `changes` toggles whenever that bit of a stored word does."""
-
-    name: str
     memory: int
     port: WritePort[int]
-    changes: Bus
 
 
 @dataclass
@@ -55,6 +57,7 @@ class LogicNetlist:
     memories: list[Memory[int]] = field(default_factory=list)
     reads: list[Read] = field(default_factory=list)
     writes: list[Write] = field(default_factory=list)
+    probes: list[Probe] = field(default_factory=list)
 
     def wires(self, width: int) -> Bus:
         return [next(self.unused_nets) for _ in range(width)]
@@ -69,11 +72,18 @@ class LogicNetlist:
         return [self.add(select, one, zero, zero) for one, zero in zip(high, low, strict=True)]
 
     def ends(self) -> Iterator[int]:
-        """Each net that an output, a register or a memory's port reads, once for each reader."""
+        """Each net that an output, a register, a memory or a probe reads, once for each reader."""
         for bus in (
             *self.outputs.values(),
             *(each.following for each in self.registers),
             *(each.address for each in self.reads),
-            *([*port.address, *port.data, *port.enables] for _, _, port, _ in self.writes),
+            *([*port.address, *port.data, *port.enables] for _, port in self.writes),
+            *([*each.nets, *each.old] for each in self.probes),
         ):
             yield from bus
+
+
+def places_of_ones(number: int) -> Iterator[int]:
+    while number:
+        yield (lowest := number & -number).bit_length() - 1
+        number ^= lowest

@@ -1,6 +1,6 @@
 """Adds a memory to a logic netlist, with a probe on each of its ports."""
 
-from kyberbench.harness.leakage.logic import LogicNetlist, Read, Register, Write
+from kyberbench.harness.leakage.logic import LogicNetlist, Probe, Read, Register, Write
 from kyberbench.harness.netlist.cells import Bus
 from kyberbench.harness.netlist.circuit import constant
 from kyberbench.harness.netlist.memory import Memory, WritePort, value_of
@@ -10,9 +10,15 @@ def add_memory(netlist: LogicNetlist, name: str, memory: Memory[int]) -> None:
     number, width = len(netlist.memories), memory.width
     netlist.memories.append(memory)
     for write in memory.writes:
-        netlist.writes.append(Write(f"{name} (contents)", number, write, netlist.wires(width)))
-        lines = [*write.address, *write.data, *dict.fromkeys(write.enables)]
-        _probe(netlist, f"{name} (write port)", lines)
+        netlist.writes.append(Write(number, write))
+        netlist.reads.append(Read(number, write.address, old := netlist.wires(width)))
+        bits = zip(write.enables, write.data, old, strict=True)
+        written = [netlist.mux(on, [new], [held])[0] for on, new, held in bits]
+        netlist.probes += [
+            Probe(f"{name} (write address)", [*write.address, *dict.fromkeys(write.enables)]),
+            Probe(f"{name} (write port)", write.data),
+            Probe(f"{name} (contents)", written, old),
+        ]
     for read in memory.reads:
         word = netlist.wires(width) if read.register else read.data
         netlist.reads.append(Read(number, read.address, word))
@@ -25,8 +31,11 @@ def add_memory(netlist: LogicNetlist, name: str, memory: Memory[int]) -> None:
             reset_word = constant(value_of(register.reset_value), width)
             following = netlist.mux(reset, reset_word, netlist.mux(enable, word, read.data))
             initial = value_of(register.initial_value)
-            netlist.registers.append(Register(f"{name} (read port)", following, read.data, initial))
-            _probe(netlist, f"{name} (read address)", [*read.address, enable])
+            netlist.registers.append(Register(following, read.data, initial))
+            netlist.probes += [
+                Probe(f"{name} (read address)", [*read.address, enable]),
+                Probe(f"{name} (read port)", read.data),
+            ]
 
 
 def probe_unclocked_reads(netlist: LogicNetlist, names: list[str]) -> None:
@@ -39,8 +48,10 @@ def probe_unclocked_reads(netlist: LogicNetlist, names: list[str]) -> None:
     for name, memory in zip(names, netlist.memories, strict=True):
         for read in memory.reads:
             if memory.writes and not read.register:  # A table that is never written is logic.
-                used = filter(is_used.__contains__, read.data)
-                _probe(netlist, f"{name} (read port)", [*read.address, *used])
+                netlist.probes += [
+                    Probe(f"{name} (read address)", read.address),
+                    Probe(f"{name} (read port)", [net * (net in is_used) for net in read.data]),
+                ]
 
 
 def _forwarded(netlist: LogicNetlist, word: Bus, address: Bus, write: WritePort[int]) -> Bus:
@@ -50,8 +61,3 @@ def _forwarded(netlist: LogicNetlist, word: Bus, address: Bus, write: WritePort[
         same = netlist.add(same, own, other, same)
     bits = zip(write.enables, write.data, word, strict=True)
     return [netlist.add(netlist.add(same, on, 0, 0), new, old, old) for on, new, old in bits]
-
-
-def _probe(netlist: LogicNetlist, name: str, nets: Bus) -> None:
-    nets = [net for net in nets if net > 1]
-    netlist.registers.append(Register(name, nets, netlist.wires(len(nets)), is_probe=True))

@@ -1,28 +1,21 @@
-"""A simulation of many copies of a core, each with its own data, which parallel.cc runs."""
+"""A simulation of many copies of a core, each with its own data, which native/simulator.h runs."""
 
 import ctypes
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
-from platform import node
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from kyberbench.harness.leakage.library import Array, aligned_rows, load_library, read_vector
 from kyberbench.harness.leakage.schedule import Schedule
-from kyberbench.harness.tools.cache_folder import cached_folder
-from kyberbench.harness.tools.compiler import compiler, compiler_identity
-from kyberbench.harness.tools.process import Deadline, run_tool
 
-COPIES = 512
-ROW_BYTES = COPIES // 8
-_SOURCE = Path(__file__).with_suffix(".cc")
-_FLAGS = "-std=c++17", "-O3", "-march=native", "-w", "-shared", "-fPIC"
-_COMPILE_SECONDS = 600
-_CYCLES_A_CALL = 4096  # Between calls, the time limit and Ctrl-C take effect.
+_CYCLES_A_CALL = 512  # Between calls, the time limit and Ctrl-C take effect.
+_HIGH_SLOT = 1
 
-Array = np.ndarray[Any, Any]
+# What to call after each of some cycles of a trace.
+Watchers = Mapping[int, Sequence[Callable[[], None]]]
 
 
 class Condition(NamedTuple):
@@ -38,87 +31,125 @@ class CopiesDiffer(Exception):
     """Not every trace has done the same thing in the same cycle."""
 
 
+class PublicRows(NamedTuple):
+    """Bits that a core may hold in the clear: `outputs` always, and `inputs` until they are split.
+
+    public_bits.h has the rule, which needs to know when the input ends and the output starts.
+    """
+
+    outputs: Array
+    inputs: Array
+    input_ends: int = 0
+    output_starts: int = 0
+
+
+@dataclass
+class Trace:
+    """What the first copy did: the value of the labels in each cycle, and the entropy it took."""
+
+    labels: Array
+    entropy_bits: int = 0
+
+
 def to_rows(data: Array) -> Array:
     """From the bytes of each copy to a row for each bit, with that bit of every copy."""
-    bits = np.unpackbits(data, axis=1, bitorder="little")
-    return np.packbits(bits.T, axis=1, bitorder="little")
-
-
-def in_every_copy(value: int, width: int) -> Array:
-    bits = np.array([value >> place & 1 for place in range(width)], np.uint8)
-    return np.repeat(255 * bits[:, None], ROW_BYTES, axis=1)
-
-
-@cache
-def _library() -> Any:
-    def fill(folder: Path) -> None:
-        argv = [*compiler(), *_FLAGS, str(_SOURCE), "-o", "parallel.dll"]
-        run_tool(argv, cwd=folder, log="c++.log", timeout=_COMPILE_SECONDS)
-
-    # It is built for this processor, and several machines may share a cache.
-    folder = cached_folder("sim", (compiler_identity(), node()), fill)
-    library = ctypes.CDLL(str(folder / "parallel.dll"))
-    library.create.restype = ctypes.c_void_p
-    return library
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    """One cycle: the toggles in each copy of each of `Schedule.counted`, and the outputs."""
-
-    toggles: Array
-    outputs: Mapping[str, int]
+    columns = np.ascontiguousarray(data.T)
+    rows = [np.packbits(columns >> place & 1, axis=1, bitorder="little") for place in range(8)]
+    return np.stack(rows, axis=1).reshape(-1, len(data) // 8)
 
 
 class ParallelSimulation:
     """`write` gives a value to every copy, and `read` that of the first.
 
-    `record` starts a trace: the number of toggles in each copy and cycle.
+    `copies` is a power of two. `check` is called now and then, and can end a wait by raising. The
+    outputs in `labels` are recorded in each cycle of a trace, the first in the lowest bits.
     """
 
-    def __init__(self, schedule: Schedule, deadline: Deadline) -> None:
-        self.cycle, self.snapshots = 0, dict[int, Snapshot]()
-        self._schedule, self.deadline, self._library = schedule, deadline, _library()
-        room = np.zeros((schedule.slots + 1) * ROW_BYTES, np.uint8)
-        aligned = room[-room.ctypes.data % ROW_BYTES :][: schedule.slots * ROW_BYTES]
-        self._values = aligned.reshape(-1, ROW_BYTES)
-        self._values[schedule.high] = 255
-        self._self = ctypes.c_void_p(self._library.create(schedule.words, self._values.ctypes))
-        self._first_traced, self._watched = 0, list[int]()
+    def __init__(
+        self,
+        schedule: Schedule,
+        copies: int,
+        check: Callable[[], object],
+        *,
+        labels: Sequence[str] = (),
+        compares_twins: bool = False,
+    ) -> None:
+        self.cycle, self.row_bytes, self.library = 0, copies // 8, load_library(copies)
+        self._schedule, self._check = schedule, check
+        self._outputs = {name: np.array(bus, np.uint32) for name, bus in schedule.outputs.items()}
+        slots = np.array([slot for port in labels for slot in schedule.outputs[port]], np.uint32)
+        self._self = ctypes.c_void_p(
+            self.library.new_simulator(schedule.words, slots.ctypes, len(slots), compares_twins)
+        )
+        self._entropy_width, self._watchers = 0, dict[int, Sequence[Callable[[], None]]]()
 
     def close(self) -> None:
-        self._library.destroy(self._self)
+        self.library.delete_simulator(self._self)
 
-    def feed_entropy(self, port: str, rng: np.random.Generator) -> None:
-        """Gives the port new random bits in every copy and cycle."""
+    def feed_entropy(self, port: str, taken: str | None, rng: np.random.Generator) -> None:
+        """Gives each copy new random bits after each cycle in which the output `taken` is high."""
         slots, source = self._schedule.inputs[port], self._schedule.source_of[port]
-        self._library.feed_entropy(
-            self._self, source, slots[0], len(slots), rng.bytes(4 * ROW_BYTES)
-        )
+        strobe = self._schedule.outputs[taken][0] if taken else _HIGH_SLOT
+        seed, self._entropy_width = rng.bytes(4 * self.row_bytes), len(slots)
+        self.library.feed_entropy(self._self, source, slots[0], len(slots), strobe, seed)
 
-    def record(self, traces: Array | None, watched: Sequence[int] = ()) -> None:
-        """Fills the rows of `traces`. Each `watched` cycle of the trace gets one of `snapshots`."""
-        self._traces = traces = np.empty((COPIES, 0), np.int16) if traces is None else traces
-        self._library.record(self._self, traces.ctypes, traces.shape[1])
-        self._first_traced, self._watched = self.cycle, sorted(set(watched))
+    @contextmanager
+    def tracing(
+        self, tests: Sequence[ctypes.c_void_p], sets: Array, public: PublicRows, watchers: Watchers
+    ) -> Iterator[Trace]:
+        """The `tests` see the probes in every cycle. The trace is filled in at the end."""
+        parts = sets, public.outputs, public.inputs
+        rows = np.concatenate(parts, out=aligned_rows(sum(map(len, parts)), self.row_bytes))
+        sizes = len(public.outputs), len(public.inputs), public.input_ends, public.output_starts
+        pointers = (ctypes.c_void_p * len(tests))(*tests)
+        self.library.start_trace(self._self, pointers, len(tests), rows.ctypes, *sizes)
+        self._watchers = {self.cycle + cycle + 1: own for cycle, own in watchers.items()}
+        trace = Trace(np.empty(0))
+        try:
+            yield trace
+        finally:
+            self._watchers = {}
+            trace.entropy_bits = self._entropy_width * self.library.end_trace(self._self)
+            trace.labels = read_vector(self.library.read_labels, np.uint64, self._self)
+
+    def parity(self, terms: Sequence[int]) -> Array:
+        """In each copy, the XOR of some probed bits. probes.h says what a term is."""
+        row, listed = aligned_rows(1, self.row_bytes), np.array(terms, np.uint32)
+        self.library.read_parity(self._self, listed.ctypes, len(listed), row.ctypes)
+        return np.unpackbits(row[0], bitorder="little")
+
+    def toggles(self) -> Array:
+        """A row for each probed bit, with the copies in which it has just changed."""
+        rows = aligned_rows(len(self._schedule.bits), self.row_bytes)
+        self.library.read_toggles(self._self, rows.ctypes)
+        return rows
 
     def width(self, port: str) -> int:
         return len(self._schedule.inputs[port])
 
+    def in_every_copy(self, value: int, width: int) -> Array:
+        bits = np.array([value >> place & 1 for place in range(width)], np.uint8)
+        return np.repeat(255 * bits[:, None], self.row_bytes, axis=1)
+
     def write(self, port: str, value: int) -> None:
         if port in self._schedule.inputs:
-            self.write_copies(port, in_every_copy(value, self.width(port)))
+            self.write_copies(port, self.in_every_copy(value, self.width(port)))
 
     def write_copies(self, port: str, rows: Array) -> None:
-        self._values[self._schedule.inputs[port]] = rows
-        self._library.wake(self._self, self._schedule.source_of[port])
+        slots, source = self._schedule.inputs[port], self._schedule.source_of[port]
+        rows = np.ascontiguousarray(rows).reshape(len(slots), self.row_bytes)
+        if slots:
+            self.library.write_input(self._self, source, slots[0], len(slots), rows.ctypes)
 
     def read(self, port: str) -> int:
         bits = np.packbits(self.read_copies(port)[:, 0] & 1, bitorder="little")
         return int.from_bytes(bits.tobytes(), "little")
 
     def read_copies(self, port: str) -> Array:
-        return self._values[self._schedule.outputs[port]]
+        slots = self._outputs[port]
+        rows = np.empty((len(slots), self.row_bytes), np.uint8)
+        self.library.read_output(self._self, slots.ctypes, len(slots), rows.ctypes)
+        return rows
 
     def reset(self, cycles: int) -> None:
         self.write("rst", 1)
@@ -129,18 +160,16 @@ class ParallelSimulation:
         """Raises `CopiesDiffer` if a condition holds in only some copies."""
         terms = list(map(self._terms, conditions))
         encoded = np.array([word for each in terms for word in (len(each), *each)], np.uint32)
-        start = self.cycle
-        while left := limit - (self.cycle - start):
-            self.deadline.left()
-            ahead = self._watched[0] - (self.cycle - self._first_traced) if self._watched else left
-            before = self._values.copy() if ahead == 0 else None
-            most = min(left, max(ahead, 1), _CYCLES_A_CALL)
-            taken = self._library.advance(self._self, most, encoded.ctypes, len(encoded))
-            self.cycle += abs(taken)
+        end = self.cycle + limit
+        while self.cycle < end:
+            self._check()
+            most = min(end, self.cycle + _CYCLES_A_CALL, *self._watchers) - self.cycle
+            taken = self.library.advance(self._self, most, encoded.ctypes, len(encoded))
             if taken < 0:
                 raise CopiesDiffer
-            if before is not None:
-                self.snapshots[self._watched.pop(0)] = self._snapshot(before)
+            self.cycle += taken
+            for watch in self._watchers.pop(self.cycle, ()):
+                watch()
             if any(self.read(port) >> at & mask == value for port, at, mask, value in conditions):
                 break
 
@@ -148,12 +177,3 @@ class ParallelSimulation:
         slots = self._schedule.outputs[condition.port][condition.offset :]
         places = (place for place in range(len(slots)) if condition.mask >> place & 1)
         return [2 * slots[place] + (condition.value >> place & 1) for place in places]
-
-    def _snapshot(self, before: Array) -> Snapshot:
-        toggles = [
-            np.unpackbits(before[slots] ^ self._values[slots], axis=1, bitorder="little").sum(0)
-            for _, slots in self._schedule.counted
-        ]
-        return Snapshot(
-            np.array(toggles), {port: self.read(port) for port in self._schedule.outputs}
-        )

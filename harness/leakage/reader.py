@@ -1,4 +1,4 @@
-"""Turns a core's RTL into a logic netlist, through Yosys."""
+"""Turns a core's RTL into a logic netlist, with a probe on each register and memory port."""
 
 import re
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from kyberbench.harness.hdl.primitives import with_models
-from kyberbench.harness.leakage.logic import AndXor, LogicNetlist, Register
+from kyberbench.harness.leakage.logic import AndXor, LogicNetlist, Probe, Register
 from kyberbench.harness.leakage.memories import add_memory, probe_unclocked_reads
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.netlist.cells import Netlist
@@ -73,7 +73,8 @@ def _read(source: Netlist) -> LogicNetlist:
         elif cell.type == "$dff" and (clock <= 1 or (clock == source.clock and is_rising)):
             initial = sum((net in high_at_first) << n for n, net in enumerate(cell["Q"]))
             following = cell["D" if clock > 1 else "Q"]
-            netlist.registers.append(Register(name, following, cell["Q"], initial))
+            netlist.registers.append(Register(following, cell["Q"], initial))
+            netlist.probes.append(Probe(name, cell["Q"]))
         else:
             raise InputError(f"{name} can't be simulated; `kyberbench verify` says why")
     probe_unclocked_reads(netlist, memories)

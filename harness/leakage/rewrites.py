@@ -25,7 +25,7 @@ def fuse_logic(netlist: LogicNetlist) -> None:
 
 
 def isolate_registers(netlist: LogicNetlist) -> None:
-    """Lets the registers be clocked one after another, with the probes first.
+    """Lets the registers be clocked one after another.
 
     No other register reads one directly, nor does an output, which must show the cycle's value.
     """
@@ -35,9 +35,7 @@ def isolate_registers(netlist: LogicNetlist) -> None:
         return netlist.add(1, net, 0, 0)
 
     netlist.outputs = {name: list(map(buffer, bus)) for name, bus in netlist.outputs.items()}
-    probes = [each for each in netlist.registers if each.is_probe]
-    netlist.registers = probes + [
+    netlist.registers = [
         each._replace(following=[buffer(net) if net in state else net for net in each.following])
         for each in netlist.registers
-        if not each.is_probe
     ]

@@ -1,37 +1,38 @@
-"""Orders a logic netlist into the tasks that parallel.cc runs, each only after its inputs change.
+"""Orders a logic netlist into the tasks that simulator.h runs, each only after its inputs change.
 
 A source is an input port, a register or a memory. Logic that depends on the same sources forms one
 task, so the parts of a core that rest cost nothing.
 """
 
 from array import array
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from functools import reduce
 from graphlib import CycleError, TopologicalSorter
 from itertools import count, groupby
 from operator import or_
 
-import numpy as np
-
-from kyberbench.harness.leakage.logic import AndXor, LogicNetlist, Read
+from kyberbench.harness.leakage.logic import AndXor, LogicNetlist, Read, places_of_ones
 from kyberbench.harness.leakage.rewrites import fuse_logic, isolate_registers
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.netlist.cells import Bus
 from kyberbench.harness.netlist.memory import value_of
 
+# Starting a task costs as much as several operations, so small neighbours share one.
+_FEWEST_NODES = 32
+_BUNDLE = 4  # As in simulator.h.
+
 
 class Kind(IntEnum):
-    LOGIC, READ, WRITE, REGISTER = range(4)
+    LOGIC, READ, PROBE, PROBE_WRITE, WRITE, REGISTER = range(6)
 
 
 class Schedule:
-    """`words` is the whole program, and `slots` the number of values that it needs.
+    """`words` is the whole program. It rewrites the netlist that it is given.
 
-    `inputs` and `outputs` give the slots of each port, and `source_of` the number of each input.
-    `counted` names the slots whose toggles make a trace. The slots in `high` start at one.
-    It rewrites the netlist that it is given.
+    Each net has a slot. `inputs` and `outputs` give those of each port, and `source_of` the number
+    of each input. `bits` lists the probed bits by number, each as its probe and its place there.
     """
 
     def __init__(self, netlist: LogicNetlist) -> None:
@@ -45,30 +46,29 @@ class Schedule:
         self._depends = defaultdict(
             int, {net: 1 << n for n, bus in enumerate(sources) for net in bus}
         )
-        self._slot, self._fresh = {0: 0, 1: 1}, count(2)
+        self._slot = defaultdict(count(2).__next__, {0: 0, 1: 1})
         self._tasks: list[tuple[int, list[int]]] = []
 
         self.inputs = {name: self._slots(bus) for name, bus in netlist.inputs.items()}
-        self.counted = [(each.name, self._slots(each.state)) for each in registers]
-        self.counted += [(each.name, self._slots(each.changes)) for each in netlist.writes]
-        self.high = [1] + [
-            self._slot[net]
-            for each in registers
-            for place, net in enumerate(each.state)
-            if each.initial >> place & 1
-        ]
+        first_slots = [self._slots(each.state)[0] for each in registers]
+        high = sum(each.initial << at for each, at in zip(registers, first_slots, strict=True))
+        state_slots = len(self._slot)
         self._add_logic()
         self.outputs = {name: self._slots(bus) for name, bus in netlist.outputs.items()}
-        for _, memory, port, changes in netlist.writes:
-            buses, own = (
-                (port.address, port.data, port.enables, changes),
-                self._first_memory + memory,
-            )
-            self._add(Kind.WRITE, [memory, own, len(port.address)], *buses, also=1 << own)
-        for number, each in enumerate(registers, len(netlist.inputs)):
-            self._add(Kind.REGISTER, [number, len(each.state)], each.following, each.state, reads=1)
-        self.slots = next(self._fresh)
-        self.words = self._encode(self._first_memory + len(netlist.memories))
+        self.bits = [(each, n) for each in netlist.probes for n in range(len(each.nets))]
+        first_bit = 0
+        for _, nets, old in netlist.probes:
+            self._add(Kind.PROBE_WRITE if old else Kind.PROBE, [first_bit, len(nets)], nets, old)
+            first_bit += len(nets)
+        for memory, port in netlist.writes:
+            own = self._first_memory + memory
+            head = [memory, own, len(port.address), len(port.data)]
+            self._add(Kind.WRITE, head, port.address, port.data, port.enables, also=1 << own)
+        for number, (each, slot) in enumerate(zip(registers, first_slots, strict=True)):
+            head = [len(netlist.inputs) + number, slot, len(each.state)]
+            self._add(Kind.REGISTER, head, each.following)
+        words = array("I", [len(self.bits), len(self._slot), state_slots])
+        self.words = words.tobytes() + _packed(high | 0b10, state_slots) + self._encode()
 
     def _add_logic(self) -> None:
         depends, netlist = self._depends, self._netlist
@@ -86,58 +86,68 @@ class Schedule:
         # A node has all the sources of those that feed it, so this order is still a valid one.
         order.sort(key=depends.__getitem__)
 
-        def task_of(net: int) -> tuple[int, Read | None]:
+        def read_of(net: int) -> Read | None:
             node = logic[net]
-            return depends[net], node if isinstance(node, Read) else None
+            return node if isinstance(node, Read) else None
 
-        tasks = [(read, list(nets)) for (_, read), nets in groupby(order, task_of)]
-        number_of = {net: number for number, (_, nets) in enumerate(tasks) for net in nets}
-        outlasts = {n for net in order for n in inputs[net] if number_of.get(n) != number_of[net]}
-        outlasts.update(netlist.ends())
-        # A value that only its own task needs shares its slot with others, to spare the cache.
-        scratch: list[int] = []
-        for read, nets in tasks:
+        idle = [0, 0, 0, 0, *netlist.wires(1)]
+        for read, nets in groupby(order, read_of):
             if read:
-                head = [read.memory, len(read.address)]
-                self._add(Kind.READ, head, read.address, read.data, also=depends[nets[0]])
+                head = [read.memory, len(read.address), len(read.data)]
+                self._add(Kind.READ, head, read.address, read.data)
                 continue
-            passing = [net for net in nets if net not in outlasts]
-            scratch += (next(self._fresh) for _ in passing[len(scratch) :])
-            self._slot.update(zip(passing, scratch, strict=False))
-            slots = [slot for net in nets for slot in self._slots([*inputs[net], net])]
-            self._tasks.append((depends[nets[0]], [Kind.LOGIC, len(nets), *slots]))
+            for run in _joined(own for _, own in groupby(nets, depends.__getitem__)):
+                nodes = _in_bundles([[*inputs[net], net] for net in run], idle)
+                self._add(Kind.LOGIC, [len(nodes)], *nodes)
 
-    def _add(self, kind: Kind, head: list[int], *buses: Bus, also: int = 0, reads: int = 4) -> None:
-        """The task runs after a change in the sources of its first `reads` buses, or in `also`."""
-        sources = self._sources(net for bus in buses[:reads] for net in bus) | also
-        self._tasks.append(
-            (sources, [kind, *head, *(s for bus in buses for s in self._slots(bus))])
-        )
+    def _add(self, kind: Kind, head: list[int], *buses: Bus, also: int = 0) -> None:
+        """The task runs after a change in the sources of its buses, or in `also`."""
+        nets = [net for bus in buses for net in bus]
+        self._tasks.append((self._sources(nets) | also, [kind, *head, *self._slots(nets)]))
 
     def _sources(self, nets: Iterable[int]) -> int:
         return reduce(or_, map(self._depends.__getitem__, nets), 0)
 
     def _slots(self, bus: Bus) -> list[int]:
-        for net in bus:
-            if net not in self._slot:
-                self._slot[net] = next(self._fresh)
-        return [self._slot[net] for net in bus]
+        return list(map(self._slot.__getitem__, bus))
 
-    def _encode(self, sources: int) -> bytes:
-        words = array("I", [self.slots, len(self._netlist.memories)])
+    def _encode(self) -> bytes:
+        """The memories, the tasks, and those that each source wakes."""
+        words = array("I", [len(self._netlist.memories)])
         for memory in self._netlist.memories:
-            words.extend([memory.width, memory.size, memory.offset])
-            size = -(-memory.width * memory.size // 32) * 4
-            words.frombytes(value_of(memory.contents).to_bytes(size, "little"))
-        words.append(len(self._tasks))
-        for _, task in self._tasks:
-            words.extend([len(task), *task])
-        # For each source, a bit for each task that it wakes.
-        size = sources // 8 + 1
-        needs = np.frombuffer(
-            b"".join(s.to_bytes(size, "little") for s, _ in self._tasks), np.uint8
-        )
-        wakes = np.unpackbits(needs.reshape(-1, size), axis=1, count=sources, bitorder="little").T
-        wakes = np.pad(wakes, [(0, 0), (0, -len(self._tasks) % 64)])
-        words.append(sources)
-        return words.tobytes() + np.packbits(wakes, axis=1, bitorder="little").tobytes()
+            words.extend([bits := memory.width * memory.size, memory.offset])
+            words.frombytes(_packed(value_of(memory.contents), bits))
+        woken = [Counter[int]() for _ in range(self._first_memory + len(self._netlist.memories))]
+        for number, (sources, _) in enumerate(self._tasks):
+            for source in places_of_ones(sources):
+                woken[source][number // 32] |= 1 << number % 32
+        pairs = [[word for pair in each.items() for word in pair] for each in woken]
+        for lists in ([task for _, task in self._tasks], pairs):
+            words.append(len(lists))
+            for each in lists:
+                words.extend([len(each), *each])
+        return words.tobytes()
+
+
+def _joined(tasks: Iterable[Iterable[int]]) -> Iterator[list[int]]:
+    run: list[int] = []
+    for nets in tasks:
+        run += nets
+        if len(run) >= _FEWEST_NODES:
+            yield run
+            run = []
+    yield from filter(None, [run])
+
+
+def _in_bundles(nodes: list[list[int]], idle: list[int]) -> list[list[int]]:
+    """Reorders and pads them, so that no node reads another of the same bundle."""
+    bundles, bundle_of = defaultdict[int, list[list[int]]](list), dict[int, int]()
+    for *inputs, result in nodes:
+        earliest = 1 + max(bundle_of.get(net, -1) for net in inputs)
+        bundle_of[result] = next(n for n in count(earliest) if len(bundles[n]) < _BUNDLE)
+        bundles[bundle_of[result]].append([*inputs, result])
+    return [node for own in bundles.values() for node in [*own, *[idle] * (_BUNDLE - len(own))]]
+
+
+def _packed(value: int, bits: int) -> bytes:
+    return value.to_bytes(-(-bits // 32) * 4, "little")

@@ -22,6 +22,25 @@ def upgraded(content: Content) -> Content:
     return content | {"placements": placements, "options": _with_scripts(content["options"])}
 
 
+def upgraded_leakage(content: Any) -> Any:
+    """Schema 1 had one finding at most, of a test that could miss a plain leak.
+
+    `content` has not been validated yet, so whatever is wrong with it is left for that.
+    """
+    if not isinstance(content, dict) or content.get("schema") != 1:
+        return content
+    outcomes = content.get("outcomes")
+    if not isinstance(outcomes, list) or not all(isinstance(each, dict) for each in outcomes):
+        return content | {"schema": 2, "traces": 1}
+    outcomes = [
+        each | {"probes": "weaker sum", "findings": list(filter(None, [each.get("finding")]))}
+        for each in outcomes
+    ]
+    traces = outcomes[0].get("traces") if outcomes else 1
+    keeps_key = not content.get("first_cycle")
+    return content | {"schema": 2, "traces": traces, "keeps_key": keeps_key, "outcomes": outcomes}
+
+
 def _within_the_limits_of_its_cells(placement: Content) -> Content:
     """Up to 0.2.0, a record had nextpnr's figure alone, and a table must not repeat that."""
     for cell, (mhz, cause) in CELL_LIMITS.items():

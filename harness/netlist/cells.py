@@ -134,6 +134,11 @@ class Netlist:
         names = (n for n, wire in self._top["netnames"].items() if attribute in wire["attributes"])
         return list(filter(None, map(self.wire, names)))
 
+    def named_wires(self) -> list[Wire]:
+        """Without those whose names Yosys made up."""
+        names = (n for n, wire in self._top["netnames"].items() if not wire["hide_name"])
+        return list(filter(None, map(self.wire, names)))
+
     @property
     def net_count(self) -> int:
         """Every net is below it."""

@@ -102,9 +102,9 @@ class Circuit:
         self.undefined: list[UndefinedSource] = []
         self.meter: SwitchingMeter | None = None
         self._nets = reserved
-        self._nodes: list[Node] = []
-        self._memories: list[tuple[int, int]] = []
-        self._drivers: dict[int, int] = {}
+        self.nodes: list[Node] = []
+        self.memories: list[tuple[int, int]] = []
+        self.drivers: dict[int, int] = {}
         self._tables: dict[tuple[int, ...], int] = {}
 
     def wires(self, count: int) -> range:
@@ -113,11 +113,11 @@ class Circuit:
         return range(self._nets - count, self._nets)
 
     def connect(self, wires: Bus, drivers: Bus) -> None:
-        self._drivers.update(pair for pair in zip(wires, drivers, strict=False) if pair[0] > 1)
+        self.drivers.update(pair for pair in zip(wires, drivers, strict=False) if pair[0] > 1)
 
     def _add(self, kind: Kind, setting: int, inputs: Bus, width: int, initial: int = 0) -> range:
-        self._nodes.append(Node(kind, setting, inputs, self.wires(width), initial))
-        return self._nodes[-1].outputs
+        self.nodes.append(Node(kind, setting, inputs, self.wires(width), initial))
+        return self.nodes[-1].outputs
 
     def lut(self, table: int, inputs: Bus) -> int:
         return self._add(Kind.LUT, table, inputs, 1)[0]
@@ -198,8 +198,8 @@ class Circuit:
 
     def memory(self, bits: int, contents: int) -> int:
         """Its words may have any width that is a power of two, up to 32."""
-        self._memories.append((max(bits // 64, 1), contents))
-        return len(self._memories) - 1
+        self.memories.append((max(bits // 64, 1), contents))
+        return len(self.memories) - 1
 
     def read(self, memory: int, address: Bus, width: int) -> Bus:
         """The word, as it is before the next clock edge."""
@@ -225,7 +225,7 @@ class Circuit:
 
     def encode(self, inputs: Mapping[str, Bus], outputs: Mapping[str, Bus]) -> bytes:
         """With these ports, which may join the circuit's own."""
-        nodes, drivers, nets = list(self._nodes), dict(self._drivers), self._nets
+        nodes, drivers, nets = list(self.nodes), dict(self.drivers), self._nets
         ports = array("I", [len(inputs) + len(outputs)])
         for name, bus in {**inputs, **outputs}.items():
             ports.extend([len(name), *name.encode(), len(bus)])
@@ -241,8 +241,8 @@ class Circuit:
             while driver in drivers:
                 driver = drivers[driver]
             source[wire] = driver
-        words = array("I", [self.outputs_are_registered, len(self._memories)])
-        for size, contents in self._memories:
+        words = array("I", [self.outputs_are_registered, len(self.memories)])
+        for size, contents in self.memories:
             words.append(size)
             words.frombytes(contents.to_bytes(8 * size, "little"))
         weights: Counter[int] = Counter()

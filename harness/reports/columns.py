@@ -14,7 +14,7 @@ Row = dict[str, Any]
 _TEXTS = (
     "design scheme target status stale level note deviations check result command board evidence"
     " leaks test step register module measure variant change cause origin work device covers"
-    " source citation"
+    " source citation probes detail netlist public"
 )
 _COUNTS = "keccak sampler multiplier order traces cycle seed rank"
 OTHER_COLUMNS = (
@@ -29,6 +29,9 @@ OTHER_COLUMNS = (
     Column("max_t", "Largest |t|", format=".1f"),
     Column("threshold", "Threshold", format=".1f"),
     Column("traces_to_leak", "Traces to leak", format=".0f"),
+    Column("smallest_bias", "Smallest bias", format=".2g"),
+    Column("joint_share", "Nets, jointly", format=".1%"),
+    Column("linear_share", "Nets, linearly", format=".1%"),
     Column("start", "From"),
     Column("end", "To"),
     Column("logic_ns", "Logic (ns)", format=".2f"),

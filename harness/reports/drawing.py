@@ -214,21 +214,21 @@ def profile(title: str, commands: Commands, floors: Sequence[float]) -> Figure:
     return figure
 
 
-def leakage(title: str, panels: Sequence[Mapping[str, Any]]) -> Figure:
+def leakage(title: str, panels: Sequence[Mapping[str, Any]], across: int) -> Figure:
     """|t| against time. A panel has a `title`, a `curve` over its `cycles`, and a `threshold`.
 
     Its axis ends just above `top`, so that an infinite t does not flatten the rest.
     """
-    down = -(-len(panels) // 2)
+    down = -(-len(panels) // across)
     figure = Figure(figsize=(PAGE_INCHES, 1.4 * down + 0.5), layout="constrained")
     for place, panel in enumerate(panels, 1):
-        axes = figure.add_subplot(down, 2, place, title=panel["title"], xlim=panel["cycles"])
+        axes = figure.add_subplot(down, across, place, title=panel["title"], xlim=panel["cycles"])
         curve, threshold, (first, end) = panel["curve"], panel["threshold"], panel["cycles"]
         axes.stairs(curve, np.linspace(first, end, len(curve) + 1), fill=True, color=COLOURS[0])
         axes.axhline(threshold, linestyle="--", linewidth=0.7, color=COLOURS[4])
         axes.set_ylim(0, 1.1 * panel["top"])
     figure.suptitle(title, fontsize=8)
-    figure.supxlabel("Cycle of the decapsulation; the dashed line is the threshold", fontsize=7)
+    figure.supxlabel("Cycle of the command; the dashed line is the threshold", fontsize=7)
     figure.supylabel("Largest |t|", fontsize=7)
     return figure
 

@@ -72,9 +72,7 @@ class Study:
         )
         # The plots of the shipped records are slow to draw, and show nothing of the user's.
         self.plotted_leakage = [each for each in self.leakage if each not in shipped_leakage]
-        self._first_order_leaks = {
-            stale_key(each): "yes" if each.leaks_at_first_order else "no" for each in self.leakage
-        }
+        self._first_order_leaks = {stale_key(each): each.first_order_leak for each in self.leakage}
         self._measured = [self._read(record) for record in self.records]
         self.boards = boards
         self.weights = settings.weights

@@ -51,7 +51,8 @@ class View:
 class Table:
     """CSV has all of `columns`, and tables for people leave out the `details`.
 
-    Multipliers and KEMs that share few columns are shown apart, `by_level`.
+    Multipliers and KEMs that share few columns are shown apart, `by_level`. `shown` gives people
+    another order than that of CSV, where a new column must stand last.
     """
 
     title: str
@@ -61,6 +62,7 @@ class Table:
     details: Sequence[str] = ()
     note: str | None = None
     by_level: bool = False
+    shown: Sequence[str] = ()
 
     def views(self, chosen: pd.DataFrame | None = None, columns: Sequence[str] = ()) -> list[View]:
         """Without details or empty columns, and with the status last, if any row has one."""
@@ -68,7 +70,8 @@ class Table:
         for together in [("multiplier",), ("kem",)] if self.by_level else [LEVELS]:
             part = found[found.level.isin(together)]
             hidden = {*self.details, "status", "stale"}
-            shown = [*columns] or filled(part, (n for n in self.columns if n not in hidden))
+            usual = self.shown or (name for name in self.columns if name not in hidden)
+            shown = [*columns] or filled(part, usual)
             if "status" in self.columns and (part.status != "ok").any():
                 shown = list(dict.fromkeys([*shown, "status"]))
             if columns and "label" not in shown:
@@ -104,6 +107,7 @@ def _of_rows(
     columns: str,
     *,
     details: str = "",
+    shown: str = "",
     note: Callable[[Study], str | None] = lambda study: None,
     by_level: bool = False,
 ) -> Callable[[Study], Table]:
@@ -113,7 +117,9 @@ def _of_rows(
         found = table_of(source(study), [*names, "level", "status"])
         if "target" not in names:  # The table would have a row again for each target.
             found = found.drop_duplicates(names)
-        return Table(title, found, names, study, details.split(), note(study), by_level)
+        return Table(
+            title, found, names, study, details.split(), note(study), by_level, shown.split()
+        )
 
     return build
 
@@ -154,10 +160,12 @@ TABLES: dict[str, Callable[[Study], Table]] = {
         note=lambda study: parameter_sets.NOTE,
     ),
     "leakage": _of_rows(
-        "Fixed-against-random t-tests of decapsulation",
+        "Leakage tests, fixed against random",
         leakage.leakage_rows,
         "design scheme test order traces max_t threshold leaks traces_to_leak cycle step register"
-        " stale",
+        " stale probes smallest_bias joint_share linear_share netlist detail entropy_bits public",
+        shown="design scheme test probes order traces max_t threshold smallest_bias joint_share"
+        " linear_share leaks traces_to_leak cycle step register",
         note=leakage.note,
     ),
     "fidelity": _of_rows(

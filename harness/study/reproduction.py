@@ -11,9 +11,10 @@ from kyberbench.harness.designs.registry import design_names, resolve_designs
 from kyberbench.harness.engine.runner import open_runner
 from kyberbench.harness.model.errors import InputError, unknown_name
 from kyberbench.harness.model.files import invalid
+from kyberbench.harness.model.leakage_records import LeakageRecord, read_leakage_records
 from kyberbench.harness.model.names import scheme_name
 from kyberbench.harness.model.points import LEVELS, Point
-from kyberbench.harness.model.records import Record, read_records
+from kyberbench.harness.model.records import RECORDS_FOLDER, Record, read_records
 from kyberbench.harness.study.comparison import Comparison, compare
 from kyberbench.harness.study.jobs import installation
 from kyberbench.harness.study.plan import MAX_POINTS, Choice, Plan, PointOptions, left_out
@@ -22,13 +23,20 @@ from kyberbench.harness.study.sweep import sweep
 from kyberbench.harness.targets.registry import find_target, target_name
 from kyberbench.harness.tools.process import DEFAULT_TIMEOUT
 
+LEAKAGE = "leakage"
 FINISHED_TIMEOUT = 24 * 3600  # For a row that once finished, perhaps on a faster machine.
 
 
-def choose_records(folder: Path, choice: Choice, note: Callable[[str], None]) -> list[Record]:
-    """`note` is told of each chosen name that none of the records has."""
-    records = read_records(folder)
-    recorded = dict.fromkeys(record.design for record in records)
+def choose_records(
+    folder: Path, choice: Choice, note: Callable[[str], None]
+) -> tuple[list[Record], list[LeakageRecord]]:
+    """`note` is told of each chosen name that none of the records has.
+
+    Leakage records are chosen as if their target were `leakage`.
+    """
+    leakage = read_leakage_records(folder)
+    records = [] if leakage and not (folder / RECORDS_FOLDER).exists() else read_records(folder)
+    recorded = dict.fromkeys(each.design for rows in (records, leakage) for each in rows)
     designs: list[str] = []
     for argument in choice.designs:
         is_file = argument not in recorded and Path(argument).suffix
@@ -37,23 +45,27 @@ def choose_records(folder: Path, choice: Choice, note: Callable[[str], None]) ->
             raise InputError(f"{folder}: {unknown_name('design', names[0], recorded)}")
         designs += names
     schemes = list(map(scheme_name, choice.schemes))
-    targets = list(map(target_name, choice.targets))
-    chosen = [
-        record
-        for record in records
-        if record.design in (designs or recorded)
-        and record.level in (choice.levels or LEVELS)
-        and (not schemes or record.scheme in (None, *schemes))
-        and (not targets or record.target in targets)
-    ]
-    if not chosen:
+    targets = [LEAKAGE if name.lower() == LEAKAGE else target_name(name) for name in choice.targets]
+
+    def is_chosen(point: Point) -> bool:
+        workload = point.workload
+        return (
+            workload.design in (designs or recorded)
+            and workload.level in (choice.levels or LEVELS)
+            and (not schemes or workload.scheme in (None, *schemes))
+            and (not targets or point.target in targets)
+        )
+
+    records = [each for each in records if is_chosen(each.point)]
+    leakage = [each for each in leakage if is_chosen(Point(each.workload, LEAKAGE))]
+    points = [each.point for each in records] + [Point(each.workload, LEAKAGE) for each in leakage]
+    if not points:
         raise InputError(f"{folder}: no record matches the flags")
-    if len(chosen) > MAX_POINTS:
+    if len(points) > MAX_POINTS:
         raise InputError(f"{folder}: more than {MAX_POINTS} points: choose some with --design")
-    named = Choice(designs, choice.levels, schemes, targets)
-    for name in left_out(named, [record.point for record in chosen]):
+    for name in left_out(Choice(designs, choice.levels, schemes, targets), points):
         note(f"Note: left out the {name}: {folder} has no such row that matches the flags")
-    return chosen
+    return records, leakage
 
 
 def reproduce(
@@ -103,15 +115,19 @@ def reproduce(
         show(stored[point], Comparison("not checked", notes=[str(faults[point])]))
 
 
+def require_design(name: str, known: Sequence[str]) -> None:
+    if name not in known:
+        raise InputError(
+            f"the design {name!r} is not installed: install its package, or give its"
+            " file with `--design FILE.py` or `--design FILE.toml`"
+        )
+
+
 def _recorded_options(
     record: Record, known: Sequence[str], timeout: int | None, given: Mapping[str, Any]
 ) -> PointOptions:
     """Raises `InputError`, with what to do, for a row that can't be run here."""
-    if record.design not in known:
-        raise InputError(
-            f"the design {record.design!r} is not installed: install its package, or give its"
-            " file with `--design FILE.py` or `--design FILE.toml`"
-        )
+    require_design(record.design, known)
     if record.scheme:
         scheme_name(record.scheme)
     if len(record.seeds) > MAX_SEEDS:

@@ -76,8 +76,9 @@ def test_a_row_that_an_earlier_release_imported_from_vivado_has_todays_scripts()
 
 def test_a_leakage_record_of_schema_1_keeps_its_findings():
     (record,) = read_leakage_records(STORED)
-    assert [bool(each.finding) for each in record.outcomes] == [False, True, False, True]
-    assert (record.outcomes[1].max_t, record.outcomes[1].finding.cycle) == (71.8, 30221)
+    assert [bool(each.findings) for each in record.outcomes] == [False, True, False, True]
+    assert (record.outcomes[1].max_t, record.outcomes[1].findings[0].cycle) == (71.8, 30221)
+    assert record.is_from_weaker_test and record.first_order_leak == "unknown"
 
 
 def test_a_manifest_of_format_1_keeps_its_rtl():

@@ -23,10 +23,10 @@ class Probing:
     def __init__(self, netlist, flow):
         self.netlist = netlist
         self._circuit = circuit = circuit_of(netlist, flow.cell_models)
-        assert {node.kind for node in circuit._nodes} <= {Kind.LUT, Kind.REGISTER}
+        assert {node.kind for node in circuit.nodes} <= {Kind.LUT, Kind.REGISTER}
         nodes = {
             node.outputs[0]: node._replace(inputs=list(map(self._source, node.inputs)))
-            for node in circuit._nodes
+            for node in circuit.nodes
         }
         self._registers = {net: n for net, n in nodes.items() if n.kind is Kind.REGISTER}
         logic = {net: n for net, n in nodes.items() if n.kind is Kind.LUT}
@@ -81,8 +81,8 @@ class Probing:
         return leaks, outputs
 
     def _source(self, net):
-        while net in self._circuit._drivers:
-            net = self._circuit._drivers[net]
+        while net in self._circuit.drivers:
+            net = self._circuit.drivers[net]
         return net
 
 

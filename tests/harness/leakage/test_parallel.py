@@ -1,5 +1,7 @@
 """The simulation of many traces, against Amaranth's own of one."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from amaranth.hdl import Module, Signal
@@ -7,19 +9,25 @@ from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
+from kyberbench.harness.leakage.bit_tests import MOMENTS
+from kyberbench.harness.leakage.library import native_test, read_vector
+from kyberbench.harness.leakage.net_probes import probe_every_net
 from kyberbench.harness.leakage.parallel import (
-    COPIES,
     Condition,
     CopiesDiffer,
     ParallelSimulation,
+    PublicRows,
     to_rows,
 )
 from kyberbench.harness.leakage.reader import TOP, logic_netlist
 from kyberbench.harness.leakage.schedule import Schedule
+from kyberbench.harness.leakage.sets import Sets
+from kyberbench.harness.leakage.statistics import power_sums
 from kyberbench.harness.netlist.emit import emit
 from kyberbench.harness.tools.process import Deadline
+from tests.harness.leakage.gadgets import mapped
 
-CYCLES = 60
+CYCLES, COPIES = 60, 512
 
 
 class Mixed(wiring.Component):
@@ -48,17 +56,17 @@ class Mixed(wiring.Component):
         m.d.sync += self.copy.eq(self.total)
         return m
 
-    def counted(self):
-        """What toggles at an edge, and what is counted as it was just before the edge."""
-        state = [self.total, self.copy, *(port.data for port in self.reads), *self.memory.data]
-        ports = [
+    def probed(self):
+        """Beside these, the stored bits that a write changes count in the cycle of that write."""
+        lines = [
             self.write.addr,
             self.write.en,
             self.write.data,
             self.direct.addr,
             self.direct.data,
         ]
-        return state, ports + [each for port in self.reads for each in (port.addr, port.en)]
+        lines += [each for port in self.reads for each in (port.addr, port.en, port.data)]
+        return [self.total, self.copy, *lines]
 
 
 @pytest.fixture(scope="module")
@@ -66,40 +74,90 @@ def schedule():
     return Schedule(logic_netlist(emit(Mixed(), name=TOP), Deadline(300)))
 
 
-@pytest.mark.parametrize("copy", [0, 77, COPIES - 1])
-def test_a_copy_has_the_outputs_and_toggles_of_a_simulation_of_its_own(schedule, simulate, copy):
-    inputs = np.random.default_rng(1).integers(256, size=(CYCLES, COPIES, 2), dtype=np.uint8)
-    copies, traces = (
-        ParallelSimulation(schedule, Deadline(300)),
-        np.zeros((COPIES, CYCLES), np.int16),
-    )
-    copies.record(traces, watched=[20])
-    outputs = []
-    for words in inputs:
-        copies.write_copies("i", to_rows(words))
-        copies.wait_for_any([], 1)
-        bits = copies.read_copies("o")[:, copy // 8] >> copy % 8 & 1
-        outputs.append(sum(int(bit) << n for n, bit in enumerate(bits)))
-    assert np.array_equal(copies.snapshots[20].toggles.sum(0), traces[:, 20])
+@pytest.fixture(scope="module")
+def inputs():
+    """In some cycles, some bits are the same in all copies, which the simulator treats apart."""
+    rng = np.random.default_rng(1)
+    own = rng.integers(256, size=(CYCLES, COPIES, 2), dtype=np.uint8)
+    is_shared = rng.choice(np.array([0, 0x1F, 0xF8, 0xFF], np.uint8), size=(CYCLES, 1, 2))
+    return own & ~is_shared | own[:, :1] & is_shared
 
-    async def bench(ctx):
-        state, ports = single.counted()
-        before = [*map(ctx.get, state), *[0] * len(ports)]
+
+def run(schedule, inputs):
+    """For each cycle and copy, the output and the toggles. Then the sets, and the sums' moments."""
+    copies, outputs, toggles = ParallelSimulation(schedule, COPIES, lambda: None), [], []
+    sets, nothing = Sets.drawn(COPIES, 200, np.random.default_rng(2)), to_rows(inputs[0, :, :0])
+    with native_test(copies.library, "summed_trace") as summed:
+        with copies.tracing([summed], sets.rows(), PublicRows(nothing, nothing), {}):
+            for words in inputs:
+                copies.write_copies("i", to_rows(words))
+                copies.wait_for_any([], 1)
+                bits = np.unpackbits(copies.read_copies("o"), axis=1, bitorder="little")
+                outputs.append(2 ** np.arange(16) @ bits)
+                toggles.append(np.unpackbits(copies.toggles(), axis=1, bitorder="little").sum(0))
+        moments = read_vector(copies.library.read_moments, MOMENTS, summed)
+    return np.array(outputs), np.array(toggles, int), sets, moments
+
+
+def test_each_copy_has_the_outputs_and_toggles_of_a_simulation_of_its_own(
+    schedule, inputs, simulate
+):
+    outputs, toggles, _, _ = run(schedule, inputs)
+    expected = {}
+
+    async def bench(single, copy, ctx):
+        before, expected[copy] = None, []
         for cycle, words in enumerate(inputs):
             ctx.set(single.i, int.from_bytes(words[copy].tobytes(), "little"))
-            assert ctx.get(single.o) == outputs[cycle]
-            at_ports = list(map(ctx.get, ports))
+            assert ctx.get(single.o) == outputs[cycle, copy]
+            now, stored = (
+                list(map(ctx.get, single.probed())),
+                list(map(ctx.get, single.memory.data)),
+            )
             await ctx.tick()
-            after = [*map(ctx.get, state), *at_ports]
-            toggles = sum((old ^ new).bit_count() for old, new in zip(before, after, strict=True))
-            assert traces[copy, cycle] == toggles
-            before = after
+            if before:
+                pairs = zip(
+                    [*before, *stored], [*now, *map(ctx.get, single.memory.data)], strict=True
+                )
+                expected[copy].append(sum((old ^ new).bit_count() for old, new in pairs))
+            before = now
 
-    simulate(single := Mixed(), bench)
+    for copy in (0, 77, COPIES - 1):
+        simulate(single := Mixed(), partial(bench, single, copy))
+    # A toggle that all copies have alike is not counted.
+    for copy in (77, COPIES - 1):
+        assert list(toggles[1:, copy] - toggles[1:, 0]) == list(
+            np.subtract(expected[copy], expected[0])
+        )
+
+
+def test_the_summed_trace_has_the_moments_of_those_toggles(schedule, inputs):
+    _, toggles, sets, moments = run(schedule, inputs)
+    samples = sets.split(toggles) - moments["centre"][:, None, None]
+    assert np.array_equal(moments["sums"], power_sums(samples))
+
+
+@pytest.mark.end_to_end
+@pytest.mark.parametrize("target", ["xc7", "ecp5", "asic"])
+def test_a_mapped_netlist_has_the_outputs_of_its_rtl(schedule, inputs, target):
+    netlist = probe_every_net(mapped(Mixed(), target), lambda name: False)
+    # An ASIC's registers and memories start at random, so the first words fill them.
+    filling = np.full((10, COPIES, 2), 0xC0, np.uint8)
+    filling[:, :, 0] = 0b11000 + np.arange(10)[:, None] % 8
+    outputs = []
+    for each in (schedule, netlist.schedule):
+        copies = ParallelSimulation(each, COPIES, lambda: None)
+        outputs.append([])
+        for cycle, words in enumerate([*filling, *inputs]):
+            copies.write("rst", cycle < len(filling))
+            copies.write_copies("i", to_rows(words))
+            copies.wait_for_any([], 1)
+            outputs[-1].append(copies.read_copies("o"))
+    assert np.array_equal(*(each[len(filling) :] for each in outputs))
 
 
 def test_copies_that_part_ways_are_noticed(schedule):
-    copies = ParallelSimulation(schedule, Deadline(300))
+    copies = ParallelSimulation(schedule, COPIES, lambda: None)
     words = np.random.default_rng(2).integers(256, size=(COPIES, 2), dtype=np.uint8)
     copies.write_copies("i", to_rows(words))
     with pytest.raises(CopiesDiffer):
@@ -107,7 +165,7 @@ def test_copies_that_part_ways_are_noticed(schedule):
 
 
 def test_registers_and_ports_have_the_names_of_the_design(schedule):
-    names = {name for name, _ in schedule.counted}
+    names = {probe.name for probe, _ in schedule.bits}
     assert {"total", "copy", "words (write port)", "words (read port)", "words (contents)"} <= names
 
 
@@ -122,6 +180,7 @@ def test_a_read_that_only_feeds_a_register_shows_no_word_while_that_is_disabled(
                 m.d.sync += self.copy.eq(self.direct.data)
             return m
 
-    registers = logic_netlist(emit(Clocked(), name=TOP), Deadline(300)).registers
-    (port,) = (each for each in registers if each.is_probe and each.name == "words (read port)")
-    assert len(port.state) == 3  # Its address.
+    probes = dict(
+        each[:2] for each in logic_netlist(emit(Clocked(), name=TOP), Deadline(300)).probes
+    )
+    assert all(probes["words (read address)"]) and not any(probes["words (read port)"])

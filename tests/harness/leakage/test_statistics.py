@@ -1,73 +1,107 @@
+"""The thresholds and the t-tests, the sets, and the data of each test."""
+
 import numpy as np
 import pytest
 
+from kyberbench.common.interfaces import Command, Status
 from kyberbench.common.params import SCHEMES
-from kyberbench.harness.leakage.assessment import run_test
-from kyberbench.harness.leakage.bench import Traces
-from kyberbench.harness.leakage.parallel import COPIES, Snapshot
-from kyberbench.harness.leakage.statistics import threshold
-from kyberbench.harness.leakage.stimuli import SET_SIZE, Stimuli
+from kyberbench.harness.leakage.sets import TWINS, Sets, spread_of_scores
+from kyberbench.harness.leakage.statistics import power_sums, smallest_bias, threshold, welch
+from kyberbench.harness.leakage.stimuli import Stimuli
+from kyberbench.harness.model.leakage_records import LARGEST_T, TESTS
 from kyberbench.harness.vectors.oracle import Oracle
 
-SCHEME, SAMPLES, LEAKING = SCHEMES["ml-kem-512"], 300, 123
 
-
-class Synthetic:
-    """Three noisy registers. `change` gives the second set's middle one, in one sample."""
-
-    scheme, first_cycle, registers = SCHEME, 1000, ["first", "middle", "last"]
-
-    def __init__(self, change, *, again=True):
-        self.change, self.again = change, again
-
-    def traces(self, batches, rng, watched=()):
-        while True:
-            toggles = rng.binomial(16, 0.5, (3, COPIES, SAMPLES))
-            if self.again or not watched:
-                own = toggles[1, SET_SIZE:, LEAKING]
-                own[:] = self.change(own)
-            snapshots = {sample: Snapshot(toggles[:, :, sample], {}) for sample in watched}
-            yield Traces(toggles.sum(0).astype(np.int16), snapshots)
-
-    def step(self, sample, snapshot):
-        return f"step {sample}"
-
-
-def test_the_threshold_grows_with_the_number_of_samples():
+def test_the_threshold_grows_with_the_number_of_comparisons():
     assert threshold(1) == 4.5
-    assert [round(threshold(samples), 1) for samples in (1000, 10**6)] == [5.7, 6.8]
+    assert [round(threshold(count), 1) for count in (1000, 10**6, 10**9)] == [5.7, 6.8, 7.7]
 
 
-def test_a_shift_of_the_mean_is_a_first_order_leak_with_its_place_and_count():
-    first, second = run_test(Synthetic(lambda own: own + 1), "key", 2000, seed=1)
-    found = first.finding
-    assert (found.cycle, found.step, found.source) == (1000 + LEAKING, "step 123", "middle")
-    # t = 1 / sqrt(2 x 12 / n), which is 9.1 at the end and reaches the threshold near 730.
-    assert 6 < first.max_t < 12 and 256 <= found.traces_to_leak <= 1536
-    assert (first.traces, first.samples, max(first.curve)) == (2000, SAMPLES, round(first.max_t, 1))
-    assert second.finding is None
+def test_the_smallest_bias_passes_the_threshold_in_19_of_20_runs():
+    rng, traces, bound = np.random.default_rng(1), 8192, 7.7
+    fixed, random = (
+        rng.binomial(traces, 0.5 + n * smallest_bias(bound, traces), 10**4) for n in (1, 0)
+    )
+    assert 0.94 < np.mean((fixed - random) / np.sqrt(traces / 2) > bound) < 0.96
 
 
-def test_a_change_of_the_variance_is_a_second_order_leak_only():
-    first, second = run_test(Synthetic(lambda own: 2 * own - 8), "key", 1000, seed=1)
-    assert first.finding is None and second.finding.source == "middle"
+def test_welch_s_t_is_that_of_the_means_and_of_the_squared_deviations():
+    def textbook(first, second):
+        return (first.mean() - second.mean()) / np.sqrt((first.var() + second.var()) / len(first))
+
+    samples = np.random.default_rng(1).binomial(40, [[0.5], [0.3]], (2, 500))
+    squares = (samples - samples.mean(1, keepdims=True)) ** 2
+    assert np.allclose(welch(power_sums(samples), 500), [textbook(*samples), textbook(*squares)])
+    assert list(welch(power_sums(np.repeat([[3], [5]], 100, axis=1)), 100)) == [-LARGEST_T, 0]
 
 
-def test_a_peak_that_fresh_traces_do_not_show_is_no_leak():
-    first, _ = run_test(Synthetic(lambda own: own + 3, again=False), "key", 300, seed=1)
-    assert first.max_t > first.threshold and first.finding is None
+def test_each_batch_draws_its_sets_anew_with_twins_in_different_ones():
+    rng = np.random.default_rng(1)
+    first, second = (Sets.drawn(2048, 700, rng) for _ in range(2))
+    assert first.is_fixed.sum() == 1024 and 900 < (first.is_fixed == second.is_fixed).sum() < 1150
+    assert (first.is_fixed[:TWINS] != first.is_fixed[TWINS:][:TWINS]).all()
+    assert first.split(first.is_fixed).sum(1).tolist() == [700, 0]
 
 
-@pytest.mark.parametrize("name", ["ml-kem-512", "kyber-768"])
-@pytest.mark.parametrize("test", ["key", "message"])
-def test_the_sets_have_the_same_public_data_and_the_oracle_s_answers(name, test):
-    scheme = SCHEMES[name]
-    batch, oracle = next(getattr(Stimuli(scheme, np.random.default_rng(3)), test)()), Oracle(scheme)
-    assert len({dk[384 * scheme.k :] for dk in batch.keys}) == 1
-    assert len(set(batch.keys)) == (SET_SIZE + 1 if test == "key" else 1)
-    sets = np.frombuffer(b"".join(batch.ciphertexts), np.uint8).reshape(2, SET_SIZE, -1)
-    assert np.array_equal(*np.sort(sets, axis=1))
-    for copy in (0, SET_SIZE - 1, SET_SIZE, COPIES - 1):
-        dk, c = batch.keys[copy], batch.ciphertexts[copy]
-        assert (key := oracle.decaps(dk, c)) == batch.shared_keys[copy]
-        assert (key != oracle.rejection_key(dk, c)) == (test == "message" and copy < SET_SIZE)
+@pytest.mark.parametrize(("copies", "size"), [(1024, 300), (1024, 450), (1024, 512), (4096, 2048)])
+def test_a_masked_flag_has_the_widest_spread_of_scores(copies, size):
+    rng, scores = np.random.default_rng(1), []
+    for _ in range(3000):
+        sets, mask = Sets.drawn(copies, size, rng), rng.integers(2, size=copies)
+        mask[TWINS : 2 * TWINS] = mask[:TWINS]
+        fixed, random = sets.split(mask ^ sets.is_fixed).sum(1)
+        scores.append((fixed - random) / np.sqrt(size / 2))
+    assert np.std(scores) == pytest.approx(spread_of_scores(copies, size), rel=0.04)
+
+
+def batches(name, test, keeps_key=True):
+    is_fixed = np.arange(8) % 2 == 0
+    stimuli = Stimuli(SCHEMES[name], test, len(is_fixed), keeps_key, np.random.default_rng(3))
+    return [stimuli.batch(is_fixed), stimuli.batch(~is_fixed)]
+
+
+@pytest.mark.parametrize(
+    ("name", "keeps_key"), [("ml-kem-512", True), ("kyber-768", True), ("ml-kem-1024", False)]
+)
+@pytest.mark.parametrize("test", TESTS)
+def test_the_answers_are_the_oracle_s(name, test, keeps_key):
+    for copy in (0, 1):
+        oracle = Oracle(SCHEMES[name])
+        for number, batch in enumerate(batches(name, test, keeps_key)):
+            for command, data, output in filter(None, (batch.before, batch.traced)):
+                assert oracle.respond(command, data[copy].tobytes()) == (
+                    Status.OK,
+                    output[copy].tobytes(),
+                )
+            is_valid = test in ("z", "encaps") or (test == "reject" and copy == number)
+            assert oracle.has_rejected != is_valid
+
+
+@pytest.mark.parametrize(
+    ("test", "secret"), [("key", slice(768)), ("z", slice(1600, 1632)), ("encaps", slice(32))]
+)
+def test_the_sets_differ_in_their_secret_alone(test, secret):
+    batch, _ = batches("ml-kem-512", test, keeps_key=False)
+    data = batch.traced.input.copy()
+    assert [len(np.unique(data[n::2, secret], axis=0)) for n in (0, 1)] == [1, 4]
+    data[:, secret] = 0
+    assert len(np.unique(data, axis=0)) == 1
+    assert len(np.unique(batch.traced.output, axis=0)) == (5 if test == "encaps" else 1)
+    assert batch.public_outputs.size == (batch.traced.output.size if test == "encaps" else 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "test"), [("ml-kem-512", "message"), ("ml-kem-512", "reject"), ("kyber-512", "encaps")]
+)
+def test_what_is_public_is_random_in_both_sets(name, test):
+    batch, _ = batches(name, test)
+    assert all(len(np.unique(each, axis=0)) == 8 for each in batch.traced[1:])
+
+
+def test_no_traced_command_follows_one_with_the_same_ciphertext():
+    for batch in batches("ml-kem-512", "key"):
+        assert (batch.before.command, batch.traced.command) == (
+            Command.DECAPS,
+            Command.DECAPS_RESIDENT,
+        )
+        assert (batch.before.input[:, -768:] != batch.traced.input).any(1).all()
