@@ -116,10 +116,11 @@ def ip(session: nox.Session) -> None:
 
 @nox.session
 def leakage(session: nox.Session) -> None:
-    """Run the controls of the leakage test on `masked`; `-- -k unmasked` tests each other KEM."""
+    """Run the leakage test's controls and planted flaws; `-- -k every_unmasked` tests each KEM."""
     install_project(session, "test")
-    chosen = session.posargs or ["-k", "not unmasked"]
-    session.run("pytest", "-n", "2", "-m", "", "tests/harness/leakage/test_controls.py", *chosen)
+    files = ["tests/harness/leakage/test_controls.py", "tests/strength/test_masking_flaws.py"]
+    chosen = session.posargs or ["-k", "not every_unmasked"]
+    session.run("pytest", "-n", "2", "--dist=worksteal", "-m", "", *files, *chosen)
 
 
 @nox.session
@@ -140,7 +141,7 @@ def accumulated(session: nox.Session) -> None:
 def faults(session: nox.Session) -> None:
     """Plant seeded faults in a multiplier and two KEMs, and count those that the gate catches."""
     install_project(session, "test")
-    session.run("pytest", "-s", "-m", "slow", "tests/strength")
+    session.run("pytest", "-s", "-m", "slow", "tests/strength", "-k", "not masking_flaws")
 
 
 @nox.session
@@ -172,7 +173,5 @@ def lint(session: nox.Session) -> None:
 def types(session: nox.Session) -> None:
     """Check types."""
     # mypy follows only a strict editable install, which must be renewed to see new files.
-    session.install(
-        *PINNED, "mypy", "pandas-stubs", "-e", ".[dask,leakage]", "-C", "editable_mode=strict"
-    )
+    session.install(*PINNED, "mypy", "pandas-stubs", "-e", ".[dask]", "-C", "editable_mode=strict")
     session.run("mypy", *PACKAGES, *session.posargs)
