@@ -9,11 +9,10 @@ from kyberbench.harness.cli.report import write_tables
 from kyberbench.harness.designs.registry import resolve_one_design
 from kyberbench.harness.engine.progress import showing_steps
 from kyberbench.harness.leakage.assessment import MOST_DEFAULT_JOBS, assess
-from kyberbench.harness.leakage.settings import DEFAULT_TRACES, Settings
+from kyberbench.harness.leakage.settings import DEFAULT_TRACES, MAPPED_TARGETS, Settings
 from kyberbench.harness.model.errors import InputError
 from kyberbench.harness.model.leakage_records import (
     LEAKAGE_FOLDER,
-    MAPPED_TARGETS,
     MAX_TRACES,
     MIN_TRACES,
     write_leakage_record,

@@ -9,10 +9,9 @@ from typing import Any
 
 from kyberbench.harness.designs.registry import design_names
 from kyberbench.harness.leakage.assessment import MOST_DEFAULT_JOBS, assess
-from kyberbench.harness.leakage.settings import Settings
+from kyberbench.harness.leakage.settings import MAPPED_TARGETS, Settings
 from kyberbench.harness.model.errors import InputError, MachineFault
 from kyberbench.harness.model.leakage_records import (
-    MAPPED_TARGETS,
     MAX_TRACES,
     MIN_TRACES,
     LeakageRecord,

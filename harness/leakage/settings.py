@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from threading import Event
 
-from kyberbench.harness.model.leakage_records import MAPPED_TARGETS
 from kyberbench.harness.tools.process import DEFAULT_TIMEOUT
 
 DEFAULT_TRACES = 8192
+MAPPED_TARGETS = ("xc7", "ecp5", "asic")
 
 
 @dataclass(frozen=True)

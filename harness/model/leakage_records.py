@@ -15,7 +15,6 @@ from kyberbench.harness.model.records import MAX_RECORD_BYTES, file_stem
 
 LEAKAGE_FOLDER = "leakage"
 TESTS = ("key", "message", "reject", "encaps", "z")
-MAPPED_TARGETS = ("xc7", "ecp5", "asic")
 # With fewer traces, t is too far from a normal variable for the threshold to hold.
 MIN_TRACES, MAX_TRACES = 100, 10**7
 JOINT_BITS = 12  # The most that a test of a joint distribution takes, as in parities.h.
