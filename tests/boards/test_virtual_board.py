@@ -116,8 +116,9 @@ def impatient(monkeypatch):
     [damage, *(pytest.param(each, marks=pytest.mark.end_to_end) for each in (lose, end_frame))],
 )
 def test_a_bad_byte_is_retried_and_changes_no_figure(measure, kat, direction, fault):
-    # In the greeting, and in a long payload.
-    record = measure(direction, (4, 1500), fault)
+    # In the greeting, and in a long payload. Escapes move the frames from run to run, and a fault
+    # in the two marks between them may do no harm, so the second has three bytes.
+    record = measure(direction, (4, 1500, 1501, 1502), fault)
     assert record.link_retries >= 2
     assert [cycles.mean for cycles in record.cycles.values()] == kat[1][0]
 
