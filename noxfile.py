@@ -152,7 +152,17 @@ def accumulated(session: nox.Session) -> None:
 def faults(session: nox.Session) -> None:
     """Plant seeded faults in a multiplier and two KEMs, and count those that the gate catches."""
     install_project(session, "test")
-    session.run("pytest", "-s", "-m", "slow", "tests/strength", "-k", "not masking_flaws")
+    session.run(
+        "pytest", "-s", "--publish", "-m", "slow", "tests/strength", "-k", "not masking_flaws"
+    )
+
+
+@nox.session
+def times(session: nox.Session) -> None:
+    """Time the README's commands in a fresh clone of HEAD, and write the times into the README."""
+    install_project(session, "test")
+    chosen = ["-m", "fresh_clone", "tests/test_fresh_clone.py"]
+    session.run("pytest", "-s", "--publish", *chosen, *session.posargs)
 
 
 @nox.session

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -7,10 +8,15 @@ from kyberbench.harness.designs.registry import forget_design_files
 from kyberbench.harness.study import jobs, measure
 from kyberbench.harness.verify import edge_cases, kem_cases, kem_pass
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
 NO_VECTORS = "the public test vectors are not in ../shared"
 
 pytest_plugins = ["turns"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--publish", action="store_true", help="Write measured figures into the docs.")
 
 
 def pytest_terminal_summary(terminalreporter):
@@ -33,6 +39,21 @@ def shared():
     if not (SHARED / "vectors").is_dir():
         pytest.skip(NO_VECTORS)
     return SHARED
+
+
+@pytest.fixture
+def publish(request):
+    """With `--publish`, refills a page from `<!-- measured: NAME -->` to `<!-- /measured -->`."""
+
+    def refill(page, name, *lines):
+        region = re.compile(f"(<!-- measured: {name} -->).*?(<!-- /measured -->)", re.DOTALL)
+        text = (ROOT / page).read_text(encoding="utf-8")
+        text, count = region.subn(lambda old: "\n".join([old[1], "", *lines, "", old[2]]), text)
+        assert count == 1, f"{page} must have one place for the {name}"
+        if request.config.getoption("publish"):
+            (ROOT / page).write_text(text, encoding="utf-8")
+
+    return refill
 
 
 @pytest.fixture(autouse=True)

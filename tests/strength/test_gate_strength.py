@@ -13,6 +13,7 @@ import pytest
 from kyberbench.common.interfaces import Command, Operation
 from kyberbench.common.params import SCHEMES, WORD_BYTES, N, Q
 from kyberbench.harness.designs.registry import find_design
+from kyberbench.harness.model.evidence import GATE_VERSION
 from kyberbench.harness.netlist.rtlil_values import constant, own_name, signal_text, source_line
 from kyberbench.harness.sim import build
 from kyberbench.harness.sim.builders import rtl_for_host
@@ -189,10 +190,16 @@ def measure(design, scheme, count, folder):
 
 
 @pytest.mark.slow(seconds=140)
-def test_the_gate_catches_planted_faults(tmp_path_factory, turn):
-    total, count = Counter(), FAULTS_IN_A_TURN if turn else FAULTS_A_DESIGN
+def test_the_gate_catches_planted_faults(tmp_path_factory, turn, publish):
+    total, rows, count = Counter(), [], FAULTS_IN_A_TURN if turn else FAULTS_A_DESIGN
     for design, scheme in [turn.choice(SUBJECTS)] if turn else SUBJECTS:
-        total += measure(design, scheme, count, tmp_path_factory.mktemp("faults"))
-    harmful = total["caught"] + total["missed"]
-    print(f"Of {total.total()} faults, {harmful} change an output; {total['caught']} were caught.")
-    assert total["caught"] >= 0.98 * harmful
+        total += (outcomes := measure(design, scheme, count, tmp_path_factory.mktemp("faults")))
+        counts = " | ".join(str(outcomes[each]) for each in ("caught", "missed", "harmless"))
+        rows.append(f"| `{design}`, {scheme or 'multiplier'} | {counts} |")
+    caught, harmful = total["caught"], total["caught"] + total["missed"]
+    table = ["| Core | Caught | Missed | Change no output |", "|---|---:|---:|---:|", *rows]
+    summary = f"Version {GATE_VERSION} of the gate catches {caught} of the {harmful} faults"
+    publish(
+        "docs/verification.md", "planted faults", *table, "", f"{summary} that change an output."
+    )
+    assert caught >= 0.98 * harmful

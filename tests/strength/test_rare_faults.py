@@ -387,14 +387,20 @@ def test_the_core_passes_without_a_fault():
 
 
 @pytest.mark.slow(seconds=80)
-def test_the_gate_catches_rare_faults(turn):
-    """The few faults that are rarer than the bound are listed, and not counted."""
-    caught = []
+def test_the_gate_catches_rare_faults(turn, publish):
+    """The few faults that are rarer than the bound are counted apart, and need not be caught."""
+    caught, rarer = [], []
     for name, path in turn.sample(list(FAULTS.items()), 6) if turn else FAULTS.items():
         products, case = path.products_for_each_failure(), failing_case(path)
         print(f"{name}: spoils 1 product in {products:.0f}; caught by {case}", flush=True)
         assert products >= 50
-        if products <= RAREST:
-            caught.append(case is not None)
-    print(f"Of {len(caught)} faults of 1 product in {RAREST} or more, {sum(caught)} were caught.")
+        (caught if products <= RAREST else rarer).append(case is not None)
+    publish(
+        "docs/verification.md",
+        "rare faults",
+        "| Random polynomial products that the fault spoils | Planted | Caught |",
+        "|---|---:|---:|",
+        f"| At least 1 in {RAREST:,} | {len(caught)} | {sum(caught)} |",
+        f"| Fewer | {len(rarer)} | {sum(rarer)} |",
+    )
     assert len(caught) >= (1 if turn else 20) and sum(caught) >= 0.95 * len(caught)

@@ -54,3 +54,8 @@ def test_a_net_with_two_drivers_is_an_error(monkeypatch, tmp_path):
     monkeypatch.setattr(fpga, "run_script", lambda *_: None)
     with pytest.raises(ToolError, match="has several drivers"):
         fpga.synthesise(emit(Pair(), name="top"), "top", ECP5, tmp_path, None)
+
+
+def test_a_failure_has_yosyss_own_error_first(tmp_path):
+    with pytest.raises(ToolError, match="^Module `absent' not found"):
+        fpga.synthesise(emit(Pair(), name="top"), "absent", ECP5, tmp_path, None)
