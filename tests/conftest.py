@@ -7,6 +7,7 @@ from amaranth.sim import Simulator
 from kyberbench.harness.designs.registry import forget_design_files
 from kyberbench.harness.study import jobs, measure
 from kyberbench.harness.verify import edge_cases, kem_cases, kem_pass
+from tests.programs import program
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
@@ -17,6 +18,11 @@ pytest_plugins = ["turns"]
 
 def pytest_addoption(parser):
     parser.addoption("--publish", action="store_true", help="Write measured figures into the docs.")
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("needs"):
+        program(*marker.args)
 
 
 def pytest_terminal_summary(terminalreporter):

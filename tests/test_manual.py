@@ -46,7 +46,7 @@ def test_your_own_design(tmp_path):
 
 
 @pytest.mark.end_to_end
-@pytest.mark.skipif(not shutil.which("iverilog") and not os.getenv("CI"), reason="needs Icarus")
+@pytest.mark.needs("iverilog")
 def test_from_a_row_to_a_key_exchange(tmp_path):
     assert "PASS" in follow("core-guide.md", tmp_path)
     assert "module kem(" in (tmp_path / "kem.v").read_text(encoding="utf-8")

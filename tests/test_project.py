@@ -84,13 +84,14 @@ def test_that_rule_sees_each_way_to_break_it(code):
 def test_a_run_without_the_official_vectors_says_so_and_a_turn_is_a_part(tmp_path):
     tests = tmp_path / "project" / "tests"
     tests.mkdir(parents=True)
-    shutil.copy(ROOT / "tests" / "conftest.py", tests)
+    for name in ("conftest.py", "programs.py"):
+        shutil.copy(ROOT / "tests" / name, tests)
     shutil.copytree(ROOT / "tests" / "short_gate", tests / "short_gate")
     (tests / "test_a.py").write_text(
         "import pytest\npytestmark = pytest.mark.slow\n"
         + "\n".join(f"def test_{n}(shared): ..." for n in range(5))
     )
     argv = [sys.executable, "-m", "pytest", "-c", ROOT / "pyproject.toml", tests, "--turn", "a"]
-    argv += ["--rootdir", tests, "-o", f"pythonpath={ROOT / 'tests/turns'}"]
+    argv += ["--rootdir", tests, "-o", f"pythonpath={ROOT / 'tests/turns'} {tests.parent}"]
     output = subprocess.check_output(argv, cwd=tests, text=True)
     assert "the official test vectors were not run" in output and "2 tests were skipped" in output

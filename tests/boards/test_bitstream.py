@@ -216,7 +216,7 @@ def test_a_core_that_can_not_be_timed_is_not_built(tmp_path, monkeypatch):
         build(tmp_path, "versa")
 
 
-@pytest.mark.skipif(not shutil.which("openFPGALoader"), reason="openFPGALoader is not installed")
+@pytest.mark.needs("openFPGALoader")
 def test_openfpgaloader_knows_every_board():
     for board in BOARDS.values():
         kind, name = board.loader.removeprefix("--").split("=")

@@ -1,8 +1,6 @@
 import csv
 import json
-import os
 import pickle
-import shutil
 from functools import partial
 from pathlib import Path
 
@@ -23,6 +21,7 @@ from kyberbench.harness.reports.pictures import pictures
 from kyberbench.harness.study import measure
 from kyberbench.harness.study.elaboration import Elaborate
 from kyberbench.harness.targets import ecp5, xc7
+from tests.programs import program
 
 IDLE_DRIVER = """
 from kyberbench.harness.drivers import MultiplierDriver
@@ -174,8 +173,8 @@ def kem_record(tiny):
 @pytest.fixture
 def use_simulator(monkeypatch):
     def use(name):
-        if name == "verilator" and not shutil.which(name):
-            (pytest.fail if os.environ.get("CI") else pytest.skip)("Verilator is not installed")
+        if name == "verilator":
+            program(name)
         monkeypatch.setenv("KYBERBENCH_SIMULATOR", name)
 
     return use
@@ -203,5 +202,4 @@ def driven():
 
 @pytest.fixture
 def ghdl():
-    if not shutil.which("ghdl"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("GHDL is not installed")
+    program("ghdl")

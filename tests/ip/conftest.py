@@ -1,6 +1,5 @@
 import ctypes
 import os
-import shutil
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -10,6 +9,7 @@ import pytest
 from kyberbench.common.ip import registers as at
 from kyberbench.harness.ip.package import export_ip
 from kyberbench.harness.model.names import find_scheme
+from tests.programs import program
 
 HERE = Path(__file__).parent
 BUILD_SECONDS = {"keccak-bound": 90, "half-width": 70, "compact": 30, "compact-wide": 40}
@@ -31,8 +31,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def run():
     def run(folder, *argv):
-        if not shutil.which(argv[0]) and not os.environ.get("CI"):
-            pytest.skip(f"{argv[0]} is not installed")
+        program(argv[0])
         done = subprocess.run(argv, cwd=folder, capture_output=True, text=True, timeout=1800)
         assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
         return done.stdout + done.stderr

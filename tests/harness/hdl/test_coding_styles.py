@@ -1,7 +1,6 @@
 """Asynchronous resets and RAMs, written in ways that the readers don't take by themselves."""
 
 import random
-import shutil
 import subprocess
 from pathlib import Path
 from uuid import uuid4
@@ -13,6 +12,7 @@ from kyberbench.harness.hdl.project import FieldError
 from kyberbench.harness.netlist.emit import to_verilog
 from kyberbench.harness.netlist.rtlil_values import number, own_name
 from kyberbench.harness.sim.simulation import Simulation
+from tests.programs import program
 
 READERS = pytest.mark.parametrize("frontend", ["yosys", "slang"])
 RESETS = """module top (input clk, rst_n, rst, clear, input [3:0] d,
@@ -124,8 +124,7 @@ def icarus(verilog, top):
 def test_a_ram_with_a_blocking_write_stays_a_memory_with_its_meaning(read_top, frontend):
     _, design = read_top({"top.v": RAMS}, frontend=frontend)
     assert sum(item.kind == "memory" for item in design.modules[0].items) == 5
-    if not shutil.which("iverilog"):
-        pytest.skip("Icarus is not installed")
+    program("iverilog")
     expected = icarus(RAMS, "top")
     assert "x" not in "".join(expected).lower()
     assert icarus(to_verilog(design.text, continuous=True), "\\verilog.top ") == expected

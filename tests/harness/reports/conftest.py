@@ -1,26 +1,12 @@
-import os
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from kyberbench.harness.model.records import write_record
+from tests.programs import program
 
 PREAMBLE = r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}\input{out/macros}"
-
-
-@pytest.fixture(scope="session")
-def program():
-    """The path of the first of these programs that is installed. Only CI insists on one."""
-
-    def find(*names):
-        path = next(filter(None, map(shutil.which, names)), None)
-        if path is None:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
-        return path
-
-    return find
 
 
 @pytest.fixture
@@ -45,7 +31,7 @@ def mark_stale():
 
 
 @pytest.fixture
-def typeset(program):
+def typeset():
     """Gives the log of a two-column paper, and its text if it compiled."""
     pdflatex, pdftotext = program("pdflatex"), program("pdftotext")
 

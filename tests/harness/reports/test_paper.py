@@ -12,6 +12,7 @@ from kyberbench.harness.model.records import write_record
 from kyberbench.harness.reports.drawing import busy_share
 from kyberbench.harness.reports.front import ORIGINS
 from kyberbench.harness.reports.pictures import Picture, drawn
+from tests.programs import program
 
 NAME = "a_b&<c>%=1"
 
@@ -98,7 +99,7 @@ def test_other_processes_draw_the_same_files(monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["final", "Ωμέγα"])
-def test_a_pdf_has_the_letters_of_any_name(name, program, caplog):
+def test_a_pdf_has_the_letters_of_any_name(name, caplog):
     Path("plot.pdf").write_bytes(plot_of(name).draw()[f"plots/{name}.pdf"])
     assert name in subprocess.check_output([program("pdftotext"), "plot.pdf", "-"]).decode()
     assert b"LastResort" not in Path("plot.pdf").read_bytes() and "findfont" not in caplog.text

@@ -11,6 +11,8 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 
+from tests.programs import program
+
 NAME = "a_b&<c>%=1"
 MARKUP = "</script><i>it's</i><!--"
 FLAGS = (
@@ -20,7 +22,7 @@ FLAGS = (
 
 
 @pytest.fixture
-def browser(program, tmp_path):
+def browser(tmp_path):
     options = webdriver.ChromeOptions()
     options.binary_location = program("chromium", "chromium-browser", "google-chrome")
     as_root = hasattr(os, "geteuid") and os.geteuid() == 0

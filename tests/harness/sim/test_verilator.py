@@ -16,7 +16,7 @@ from kyberbench.harness.tools.process import Deadline
 from kyberbench.harness.verify.kem import check_declared
 from kyberbench.harness.verify.script import Abilities
 
-pytestmark = pytest.mark.skipif(not shutil.which("verilator"), reason="Verilator is not installed")
+pytestmark = pytest.mark.needs("verilator")
 
 
 @pytest.mark.end_to_end

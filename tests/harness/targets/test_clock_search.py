@@ -1,7 +1,6 @@
 """The search of `run.tcl`, under tclsh, on stub devices."""
 
 import re
-import shutil
 from random import Random
 
 import pytest
@@ -10,7 +9,7 @@ from kyberbench.harness.targets.vivado import scripts
 from kyberbench.harness.targets.vivado.findings import Findings
 from kyberbench.harness.targets.vivado.scripts import MOST_RUNS, TOLERANCE, Vivado
 
-pytestmark = pytest.mark.skipif(not shutil.which("tclsh"), reason="needs tclsh")
+pytestmark = pytest.mark.needs("tclsh")
 TOP = Vivado().top("rtl")
 
 

@@ -9,6 +9,7 @@ import pytest
 
 from kyberbench.harness.model.records import read_records
 from kyberbench.harness.netlist.built_core import BuiltCore
+from tests.programs import program
 
 RUN = "run --design tiny --level multiplier --target vivado"
 FOLDER = Path("out/vivado/tiny+multiplier")
@@ -23,8 +24,7 @@ def cache(tmp_path_factory):
 @pytest.fixture
 def stand_in(lenient_gate, cache, monkeypatch):
     """The stand-in's module. No Vivado is found, and the tests share their Verilog."""
-    if not shutil.which("tclsh"):
-        pytest.skip("needs tclsh")
+    program("tclsh")
     monkeypatch.setenv("VIVADO", "absent-vivado")
     monkeypatch.setenv("KYBERBENCH_CACHE", str(cache))
     import stand_in_vivado
@@ -135,8 +135,7 @@ def test_the_verilog_is_whole_and_keeps_the_memory_styles(stand_in, cli):
     verilog = (FOLDER / "design.v").read_text()
     for attribute in ('ram_style = "block"', 'ram_style = "distributed"', 'keep = "true"'):
         assert attribute in verilog
-    if not shutil.which("verilator"):
-        pytest.skip("needs Verilator")
+    program("verilator")
     top = json.loads((FOLDER / "point.json").read_text())["top"]
     lint = ["verilator", "--lint-only", "-Wno-fatal", "--default-language", "1364-2001"]
     subprocess.run([*lint, "--top-module", top, FOLDER / "design.v"], check=True)

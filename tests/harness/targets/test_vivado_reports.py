@@ -1,5 +1,4 @@
 import random
-import shutil
 import subprocess
 from contextlib import nullcontext
 
@@ -73,7 +72,7 @@ def test_a_wrong_report_names_the_field(real, old, new, message):
         real(lambda text: text.replace(old, new))
 
 
-@pytest.mark.skipif(not shutil.which("tclsh"), reason="needs tclsh")
+@pytest.mark.needs("tclsh")
 def test_the_search_reads_the_slacks_of_a_real_report(real, tmp_path):
     real(lambda text: text.replace("\n", "\r\n"))
     procedures = Vivado().scripts("0")["run.tcl"].partition("file mkdir")[0]
@@ -145,7 +144,7 @@ def test_a_report_cut_short_is_refused_or_read_rightly(real):
             assert "bring the whole file" in str(error) or "Design" in str(error)
 
 
-@pytest.mark.skipif(not shutil.which("tclsh"), reason="needs tclsh")
+@pytest.mark.needs("tclsh")
 def test_the_script_runs_from_any_folder_and_reports_only_a_routed_design(tmp_path, monkeypatch):
     folder, options = tmp_path / "a $b [c]", Vivado.at("xc7a35tcpg236-1", 150)
     folder.mkdir()

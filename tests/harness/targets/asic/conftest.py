@@ -1,6 +1,7 @@
 import pytest
 
-from tests.harness.targets.asic.mapping import OSU018, require
+from tests.harness.targets.asic.mapping import OSU018
+from tests.programs import require
 
 
 @pytest.fixture(params=["sg13g2", "osu018"])

@@ -1,10 +1,8 @@
 """Maps a small core to standard cells, for the tests in this folder."""
 
 import gzip
-import os
 from pathlib import Path
 
-import pytest
 from amaranth.hdl import Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
@@ -19,11 +17,6 @@ from kyberbench.harness.targets.asic.sources import read_library
 from kyberbench.harness.targets.asic.synthesis import MapToCells
 
 OSU018 = Path("/usr/share/qflow/tech/osu018/osu018_stdcells.lib")
-
-
-def require(is_there, package):
-    if not is_there:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs Debian's {package}")
 
 
 class Accumulator(wiring.Component):

@@ -16,7 +16,8 @@ from kyberbench.harness.sim.builders import FromCircuit
 from kyberbench.harness.sim.pins import Drive, PinSimulator
 from kyberbench.harness.targets.asic.cell_models import cell_models
 from kyberbench.harness.tools.process import Deadline
-from tests.harness.targets.asic.mapping import OSU018, Accumulator, edited_library, mapped, require
+from tests.harness.targets.asic.mapping import OSU018, Accumulator, edited_library, mapped
+from tests.programs import require
 
 
 def test_no_special_cell_is_mapped_to_however_small(tmp_path):

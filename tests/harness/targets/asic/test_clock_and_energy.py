@@ -2,7 +2,6 @@
 
 import gzip
 import re
-import shutil
 import subprocess
 
 import pytest
@@ -21,13 +20,13 @@ from kyberbench.harness.targets.asic.macros import ACCESS_FO4, SETUP_FO4
 from kyberbench.harness.targets.asic.sources import read_library
 from kyberbench.harness.targets.asic.timing import Timing, fo4_ns
 from kyberbench.harness.tools.process import Deadline
-from tests.harness.targets.asic.mapping import Accumulator, edited_library, mapped, require
+from tests.harness.targets.asic.mapping import Accumulator, edited_library, mapped
 
 ACTIVITY, PERIOD_NS = 0.25, 10
 
 
+@pytest.mark.needs("sta")
 def test_the_clock_and_the_power_are_near_openstas(liberty, tmp_path):
-    require(shutil.which("sta"), "opensta")
     cells = mapped(Accumulator(), tmp_path, liberty)
     (tmp_path / "cells.lib").write_text(read_library((liberty,)).text)
     (tmp_path / "netlist.v").write_bytes(gzip.decompress((tmp_path / "netlist.v.gz").read_bytes()))
