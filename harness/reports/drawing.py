@@ -18,7 +18,7 @@ from matplotlib import font_manager, rc_context, style, ticker
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
+from matplotlib.patches import Patch, StepPatch
 from matplotlib.text import Text
 
 Intervals = Sequence[tuple[int, int]]
@@ -237,16 +237,25 @@ def leakage(title: str, panels: Sequence[Mapping[str, Any]], across: int) -> Fig
     Its axis ends just above `top`, so that an infinite t does not flatten the rest.
     """
     down = -(-len(panels) // across)
-    figure = Figure(figsize=(PAGE_INCHES, 1.4 * down + 0.5), layout="constrained")
+    height = 1.4 * down + 0.5
+    figure = Figure(figsize=(PAGE_INCHES, height))
+    # Fixed margins, since a constrained layout of this many panels takes longer than drawing them.
+    top, bottom = 1 - 0.6 / height, 0.45 / height
+    figure.subplots_adjust(0.08, bottom, 0.98, top, wspace=0.075 * across, hspace=0.7)
     for place, panel in enumerate(panels, 1):
         axes = figure.add_subplot(down, across, place, title=panel["title"], xlim=panel["cycles"])
         curve, threshold, (first, end) = panel["curve"], panel["threshold"], panel["cycles"]
-        axes.stairs(curve, np.linspace(first, end, len(curve) + 1), fill=True, color=COLOURS[0])
+        edges = np.linspace(first, end, len(curve) + 1)
+        axes.add_artist(StepPatch(curve, edges, linewidth=0, color=COLOURS[0]))
         axes.axhline(threshold, linestyle="--", linewidth=0.7, color=COLOURS[4])
         axes.set_ylim(0, 1.1 * panel["top"])
-    figure.suptitle(title, fontsize=8)
-    figure.supxlabel("Cycle of the command; the dashed line is the threshold", fontsize=7)
-    figure.supylabel("Largest |t|", fontsize=7)
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_locator(ticker.MaxNLocator(4, steps=[1, 2, 5, 10], integer=True))
+            axis.set_major_formatter(ticker.EngFormatter(sep=""))  # Short enough for the margins.
+    figure.suptitle(title, y=1 - 0.05 / height, fontsize=8)
+    caption = "Cycle of the command; the dashed line is the threshold"
+    figure.supxlabel(caption, y=0.05 / height, fontsize=7)
+    figure.supylabel("Largest |t|", x=0.005, fontsize=7)
     return figure
 
 
