@@ -198,8 +198,3 @@ def driven():
         return load_manifest(Path("core.toml")).multiplier()
 
     return load
-
-
-@pytest.fixture
-def ghdl():
-    program("ghdl")

@@ -9,6 +9,8 @@ from kyberbench.harness.model.soc_records import read_soc_records
 
 EXAMPLE = Path(__file__).parents[2] / "examples/litex/run.py"
 
+pytestmark = pytest.mark.needs("riscv64-unknown-elf-gcc")
+
 
 def slow(*values, seconds=60):
     return pytest.param(*values, marks=pytest.mark.slow(seconds=seconds))
@@ -24,7 +26,6 @@ def slow(*values, seconds=60):
     ],
 )
 def test_the_firmware_passes_and_the_driver_is_light(run, tmp_path, design, bus):
-    run(tmp_path, "riscv64-unknown-elf-gcc", "--version")
     assert "\nPASS" in run(tmp_path, sys.executable, EXAMPLE, design, "--bus", bus)
     (record,) = read_soc_records(tmp_path / "out")
     assert record.design == f"{design}.{bus}" and record.self_test_stack_bytes <= 2048
@@ -35,6 +36,5 @@ def test_the_firmware_passes_and_the_driver_is_light(run, tmp_path, design, bus)
 
 @pytest.mark.slow(seconds=240)
 def test_the_system_builds_for_the_ulx3s(run, tmp_path):
-    run(tmp_path, "riscv64-unknown-elf-gcc", "--version")
     run(tmp_path, sys.executable, EXAMPLE, "--no-simulate", "--ulx3s", "25")
     assert (tmp_path / "out/litex/ulx3s-25f/top.bit").stat().st_size > 100_000

@@ -82,12 +82,14 @@ def with_quick(quick):
 
 
 @pytest.mark.parametrize("chosen", with_quick(["keccak-bound ml-kem-512 axi4-stream"]))
+@pytest.mark.needs("iverilog")
 def test_fusesoc_runs_the_testbench_and_the_lint(run, exported, chosen):
-    run(folder := exported(chosen), "iverilog", "-V")
+    folder = exported(chosen)
     assert "\nPASS" in fusesoc(run, folder, "sim")
     fusesoc(run, folder, "lint")
 
 
+@pytest.mark.needs("iverilog")
 def test_the_testbench_fails_on_a_wrong_answer(run, export):
     folder = export("compact ml-kem-512 axi4-lite")
     bench = folder / "kem_ip_tb.v"
@@ -98,10 +100,11 @@ def test_the_testbench_fails_on_a_wrong_answer(run, export):
 
 
 @pytest.mark.parametrize("chosen", with_quick([f"keccak-bound ml-kem-512 {b}" for b in BUSES]))
+@pytest.mark.needs("iverilog")
 def test_cocotbs_bus_models_run_an_exchange(run, exported, chosen, tmp_path, monkeypatch):
     from cocotb_tools.runner import get_results, get_runner
 
-    run(folder := exported(chosen), "iverilog", "-V")
+    folder = exported(chosen)
     monkeypatch.syspath_prepend(HERE)
     runner, where = get_runner("icarus"), {"hdl_toplevel": "kem_ip", "build_dir": tmp_path}
     runner.build(sources=[folder / "kem_ip.v"], timescale=("1ns", "1ps"), **where)

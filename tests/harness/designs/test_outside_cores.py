@@ -104,7 +104,8 @@ def test_systemverilog_with_packages_structs_and_interfaces(example, cli):
 
 
 @pytest.mark.end_to_end
-def test_vhdl_on_wishbone(example, cli, ghdl):
+@pytest.mark.needs("ghdl")
+def test_vhdl_on_wishbone(example, cli):
     example("vhdl")
     assert "NTT 1794, inverse 1794" in cli("verify wishbone_ntt.toml").stdout
 
@@ -164,13 +165,17 @@ def test_a_memory_mapped_kem_passes_the_gate(memory_mapped, cli, csv_rows):
     [
         ("burst", "burst_ntt", {"clk": "clk", "reset": "rst"}, "BurstPort"),
         ("systemverilog", "pointwise", {"clk_i": "clk", "rst_ni": "!rst"}, '"operands."'),
-        ("vhdl", "wishbone_ntt", {"clk_i": "clk", "rst_i": "rst"}, "Wishbone"),
+        pytest.param(
+            "vhdl",
+            "wishbone_ntt",
+            {"clk_i": "clk", "rst_i": "rst"},
+            "Wishbone",
+            marks=pytest.mark.needs("ghdl"),
+        ),
         ("verilog", "mont_ntt", {"clk": "clk", "rst_n": "!rst"}, "RegisterPort"),
     ],
 )
-def test_init_writes_a_start_that_loads(example, cli, request, name, top, ports, bus):
-    if name == "vhdl":
-        request.getfixturevalue("ghdl")
+def test_init_writes_a_start_that_loads(example, cli, name, top, ports, bus):
     example(name)
     if name == "burst":
         shutil.copytree("../verilog", "inner")

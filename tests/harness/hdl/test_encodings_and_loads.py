@@ -46,7 +46,8 @@ def test_verilog_after_a_comment_of_any_encoding_is_read(driven, reader):
 
 
 @pytest.mark.parametrize("standard", ["93c", "08"])
-def test_vhdl_after_a_comment_of_any_encoding_is_read(driven, ghdl, standard):
+@pytest.mark.needs("ghdl")
+def test_vhdl_after_a_comment_of_any_encoding_is_read(driven, standard):
     ports = b"".join(b"-- %s\x85\nq%d : out bit;" % (text, n) for n, text in enumerate(COMMENTS))
     Path("top.vhd").write_bytes(
         b"entity top is port (%s clk, d : in bit); end;\narchitecture a of top is begin\n"

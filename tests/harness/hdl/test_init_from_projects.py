@@ -86,7 +86,8 @@ def test_a_folder_gives_its_xci_files_and_nothing_that_vivado_generated(project)
     assert (files, found.other_tops) == (["kem.srcs/ip/delay/delay.xci", "kem.srcs/new/core.v"], [])
 
 
-def test_a_project_gives_its_vhdl_libraries(cli, ghdl):
+@pytest.mark.needs("ghdl")
+def test_a_project_gives_its_vhdl_libraries(cli):
     top = "library a, b; entity top is port (d: in bit_vector(a.p.n + b.p.n downto 0); q: out bit);"
     write(
         {

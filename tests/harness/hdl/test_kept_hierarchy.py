@@ -67,7 +67,8 @@ def test_each_spelling_in_verilog(driven, reader):
     assert to_verilog(emit(core, name="top")).count('keep_hierarchy = "yes"') == len(right) + 1
 
 
-def test_each_spelling_in_vhdl(driven, ghdl):
+@pytest.mark.needs("ghdl")
+def test_each_spelling_in_vhdl(driven):
     head = "library ieee; use ieee.std_logic_1164.all;\n"
     port = "port (a : in std_logic; q : out std_logic);"
     declared = "attribute keep_hierarchy : string;"

@@ -112,7 +112,8 @@ def test_a_block_without_a_stand_in_is_named_only_if_it_is_used(read_top, name):
     [(f"component DELAY {PORTS} end component;", "DELAY"), ("", "entity xil_defaultlib.delay")],
     ids=["component", "entity"],
 )
-def test_vhdl_instantiates_a_block(read_top, ghdl, declaration, name):
+@pytest.mark.needs("ghdl")
+def test_vhdl_instantiates_a_block(read_top, declaration, name):
     top = f"{IEEE}library xil_defaultlib; entity top is {PORTS} end; architecture a of top is"
     top += f" {declaration} begin u : {name} port map (clk => clk, d => d, q => q); end;"
     files = {"top.vhd": top, "stub.vhdl": UNREADABLE["stub.vhdl"]}
@@ -153,7 +154,8 @@ def optimised(design):
     return convert({"a.il": design.text}, script, "b.il")
 
 
-def test_unisim_declares_every_primitive_with_its_generics(read_top, ghdl):
+@pytest.mark.needs("ghdl")
+def test_unisim_declares_every_primitive_with_its_generics(read_top):
     generics = {
         "FDRE": "INIT => '1'",
         "LUT2": 'INIT => X"6"',
@@ -193,7 +195,8 @@ def test_unisim_declares_every_primitive_with_its_generics(read_top, ghdl):
     }
 
 
-def test_xpm_declares_its_memories(read_top, ghdl):
+@pytest.mark.needs("ghdl")
+def test_xpm_declares_its_memories(read_top):
     top = f"""{IEEE}library xpm; use xpm.vcomponents.all; entity top is {PORTS} end;
     architecture a of top is begin
       u : xpm_memory_spram generic map (MEMORY_SIZE => 64, ADDR_WIDTH_A => 4, READ_LATENCY_A => 1,
@@ -211,7 +214,8 @@ def library(bit):
     architecture a of part is begin q <= BIT_OF; end;"""
 
 
-def test_libraries_keep_units_of_one_name_apart(read_top, ghdl):
+@pytest.mark.needs("ghdl")
+def test_libraries_keep_units_of_one_name_apart(read_top):
     top = f"""{IEEE}library One, two; use one.sizes.all;
     entity top is port (q : out std_logic_vector(3 downto 0)); end;
     architecture a of top is begin

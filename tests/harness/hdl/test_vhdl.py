@@ -12,7 +12,7 @@ from kyberbench.harness.netlist.emit import emit
 from kyberbench.harness.netlist.rtlil import Design
 from kyberbench.harness.sim.simulation import Simulation
 
-pytestmark = pytest.mark.usefixtures("ghdl")
+pytestmark = pytest.mark.needs("ghdl")
 
 HEAD = "library ieee; use ieee.std_logic_1164.all; use ieee.numeric_std.all;\n"
 # Each of these comes out wrong, or not at all, in the Verilog of some release of GHDL.

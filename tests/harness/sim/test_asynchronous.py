@@ -84,7 +84,8 @@ def test_a_primitive_is_named_by_its_instance(driven, refusal):
     assert refusal(core).startswith("`held.Q` (top.v:3) has")
 
 
-def test_vhdl_is_named_by_its_signal(driven, refusal, ghdl):
+@pytest.mark.needs("ghdl")
+def test_vhdl_is_named_by_its_signal(driven, refusal):
     source = """library ieee; use ieee.std_logic_1164.all;
     entity top is port (clk, e, d : in std_logic; q : out std_logic); end;
     architecture rtl of top is signal held : std_logic; begin

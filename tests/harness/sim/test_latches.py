@@ -134,7 +134,8 @@ def test_in_verilog(driven, body, following, reader):
         (PROCESS.format("q <= d; if e = '1' then v := d; q <= v; end if;"), lambda d, **_: d, 0),
     ],
 )
-def test_in_vhdl(driven, ghdl, body, following, bits):
+@pytest.mark.needs("ghdl")
+def test_in_vhdl(driven, body, following, bits):
     check(driven({"top.vhd": VHDL.format(body)}), following, bits)
 
 
@@ -145,7 +146,8 @@ def test_in_vhdl(driven, ghdl, body, following, bits):
         ("shared variable w : unsigned(3 downto 0);", TWO_WAYS.format("w :=") + "q <= w;"),
     ],
 )
-def test_one_that_ghdl_would_take_apart_is_right_or_refused(driven, ghdl, declared, body):
+@pytest.mark.needs("ghdl")
+def test_one_that_ghdl_would_take_apart_is_right_or_refused(driven, declared, body):
     text = VHDL.replace("begin", f"{declared} begin", 1).format(PROCESS.format(body))
     try:
         check(driven({"top.vhd": text}), two_ways)
@@ -153,7 +155,8 @@ def test_one_that_ghdl_would_take_apart_is_right_or_refused(driven, ghdl, declar
         assert re.search(r"`(kept|w)` \(top.vhd:\d\) is a latch|combinational loop", str(error))
 
 
-def test_an_array_of_latches_is_right_or_refused(driven, ghdl):
+@pytest.mark.needs("ghdl")
+def test_an_array_of_latches_is_right_or_refused(driven):
     body = "bank(to_integer(d)) <= d xor (3 downto 0 => f) when e = '1';"
     body += " q <= bank(to_integer(not d));"
     random, bank = Random(1), {}
