@@ -131,7 +131,7 @@ def leakage(session: nox.Session) -> None:
     install_project(session, "test")
     files = ["tests/harness/leakage/test_controls.py", "tests/strength/test_masking_flaws.py"]
     chosen = session.posargs or ["-k", "not every_unmasked"]
-    session.run("pytest", "-n", "2", "--dist=worksteal", "-m", "", *files, *chosen)
+    session.run("pytest", "-n", "2", "--dist=worksteal", "--publish", "-m", "", *files, *chosen)
 
 
 @nox.session

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import compress
 
 import pytest
 
@@ -13,7 +14,6 @@ from kyberbench.harness.leakage.assessment import Subject
 from kyberbench.harness.leakage.bit_tests import run_bit_test
 from kyberbench.harness.leakage.glitch_tests import run_glitch_test
 from kyberbench.harness.leakage.settings import Settings
-from kyberbench.harness.model.leakage_records import MIN_TRACES
 from kyberbench.harness.netlist.emit import emit, rtl_hash
 from tests.strength.flaw_planting import edit_core
 from tests.strength.masking_flaws import FLAWS, KINDS, TESTS
@@ -21,6 +21,7 @@ from tests.strength.masking_flaws import FLAWS, KINDS, TESTS
 SCHEME = SCHEMES["ml-kem-512"]
 # The arithmetic copies the share that the last command left, just before the key's unit reads one.
 NAMED_SECOND = ("narrow-key-mask",)
+COLUMNS = "Planted", "Found", "Through glitches only", "Earliest signal in the right unit"
 
 
 def test_the_catalogue_covers_every_kind_and_test():
@@ -67,25 +68,43 @@ def test_each_flaw_changes_the_rtl_in_its_own_way(monkeypatch):
             assert seen.setdefault(current_hash(), flaw.name) == flaw.name
 
 
-@pytest.mark.parametrize(
-    "flaw",
-    [
-        pytest.param(
-            each, id=each.name, marks=pytest.mark.slow(seconds=150 if each.needs_glitches else 50)
-        )
-        for each in FLAWS
-    ],
-)
-def test_a_flaw_is_found_and_its_earliest_leak_is_in_the_right_unit(monkeypatch, flaw):
-    """With the default settings, but only the one test and kind of probe that should show it."""
-    flaw.plant(monkeypatch)
-    settings = Settings()
+def search(flaw):
+    """The kind of probe that shows the flaw, and whether each finding is in one of its units.
+
+    The settings are the default ones, but only the test that should show the flaw is run.
+    """
+    settings, probes = Settings(), "bits"
     subject = Subject(Core("masked", "kem", SCHEME.name), settings)
-    for_bits = Settings(MIN_TRACES) if flaw.needs_glitches else settings
-    (outcome, *_), timeline = run_bit_test(subject.gateware, subject.schedule, flaw.test, for_bits)
-    if flaw.needs_glitches:
+    (outcome, *_), timeline = run_bit_test(subject.gateware, subject.schedule, flaw.test, settings)
+    if not outcome.findings:
+        probes = "glitches"
         outcome = run_glitch_test(subject.gateware, subject.probed(), settings, flaw.test, timeline)
-    print(flaw.name, outcome.traces, outcome.max_t, *outcome.findings[:3], sep="\n  ")
+    print(flaw.name, probes, outcome.max_t, *outcome.findings[:3], sep="\n  ", flush=True)
     units = tuple(f"{unit}." for unit in flaw.units)
-    is_right = [each.source.startswith(units) for each in outcome.findings]
-    assert is_right[1 if flaw.name in NAMED_SECOND else 0]
+    return probes, [each.source.startswith(units) for each in outcome.findings]
+
+
+@pytest.mark.slow(seconds=170)
+def test_each_flaw_is_found_and_its_earliest_leak_is_in_the_right_unit(monkeypatch, turn, publish):
+    counts, wrong = {kind: Counter() for kind in KINDS}, []
+    for flaw in [turn.choice(FLAWS)] if turn else FLAWS:
+        with monkeypatch.context() as patch:
+            flaw.plant(patch)
+            probes, in_unit = search(flaw)
+        through_glitches = bool(in_unit) and probes == "glitches"
+        counted = True, bool(in_unit), through_glitches, any(in_unit[:1])
+        counts[flaw.kind].update(compress(COLUMNS, counted))
+        is_named = any(in_unit[: 2 if flaw.name in NAMED_SECOND else 1])
+        if not is_named or through_glitches != flaw.needs_glitches:
+            wrong.append(flaw.name)
+    publish(
+        "docs/leakage.md",
+        "masking flaws",
+        f"| Kind of flaw | {' | '.join(COLUMNS)} |",
+        "|---|" + "---:|" * len(COLUMNS),
+        *(
+            f"| {kind.capitalize()} | {' | '.join(str(count[each]) for each in COLUMNS)} |"
+            for kind, count in counts.items()
+        ),
+    )
+    assert not wrong
