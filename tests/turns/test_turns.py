@@ -4,7 +4,8 @@ from hashlib import sha1
 import pytest
 from turns import SLOW_TESTS, WORKER_SECONDS, SlowTest, choose
 
-COMMITS = [sha1(b"%d" % number).hexdigest() for number in range(3000)]
+# The rarest case is in about one turn of 600, so chance alone will not keep it out of all of these.
+COMMITS = [sha1(b"%d" % number).hexdigest() for number in range(20_000)]
 
 
 def chosen(tests, commit):
