@@ -94,7 +94,8 @@ def test_each_flaw_is_found_and_its_earliest_leak_is_in_the_right_unit(monkeypat
         through_glitches = bool(in_unit) and probes == "glitches"
         counted = True, bool(in_unit), through_glitches, any(in_unit[:1])
         counts[flaw.kind].update(compress(COLUMNS, counted))
-        is_named = any(in_unit[: 2 if flaw.name in NAMED_SECOND else 1])
+        place = 1 if flaw.name in NAMED_SECOND else 0
+        is_named = len(in_unit) > place and in_unit[place]
         if not is_named or through_glitches != flaw.needs_glitches:
             wrong.append(flaw.name)
     publish(
